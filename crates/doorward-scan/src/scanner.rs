@@ -9,7 +9,8 @@ use sha2::{Digest, Sha256};
 use crate::reveal::{self, Revealed, reveal};
 use crate::tally::{Block, Tally};
 use crate::{
-    Answer, CHUNK_BYTES, Excerpt, Failure, Judge, Position, Question, Scan, Score, Source, chunks,
+    Answer, BuiltinJudge, CHUNK_BYTES, Excerpt, Exemptions, Failure, Judge, Position, Question,
+    Scan, Score, Source, chunks,
 };
 
 /// How much text is revealed and judged at once. It bounds a scan's memory.
@@ -21,24 +22,44 @@ const MARGIN_BYTES: usize = 640;
 #[derive(Clone)]
 pub struct Scanner {
     judge: Arc<dyn Judge>,
+    exemptions: Exemptions,
     question_set: Arc<str>,
 }
 
 impl Scanner {
+    /// A scanner with the [`BuiltinJudge`].
+    pub fn builtin() -> Self {
+        Self::new(Arc::new(BuiltinJudge::new()))
+    }
+
     /// A scanner that asks `judge`.
     pub fn new(judge: Arc<dyn Judge>) -> Self {
+        Self::assemble(judge, Exemptions::default())
+    }
+
+    /// The same scanner with these exemptions in place of any that it had.
+    pub fn exempting(self, exemptions: Exemptions) -> Self {
+        Self::assemble(self.judge, exemptions)
+    }
+
+    fn assemble(judge: Arc<dyn Judge>, exemptions: Exemptions) -> Self {
         let rules = format!(
-            "{:?} {:?} chunk={CHUNK_BYTES} margin={MARGIN_BYTES} reveal={}",
+            "{:?} {:?} chunk={CHUNK_BYTES} margin={MARGIN_BYTES} reveal={} exempt={}",
             Question::ALL.map(Question::name),
             Score::THRESHOLDS,
             reveal::REVISION,
+            exemptions.fingerprint(),
         );
         let mut hash = Sha256::new();
         for part in [judge.model().to_owned(), rules].into_iter().chain(judge.fingerprint()) {
             hash.update(part);
             hash.update([0]);
         }
-        Self { judge, question_set: format!("sha256:{}", hex::encode(hash.finalize())).into() }
+        Self {
+            judge,
+            exemptions,
+            question_set: format!("sha256:{}", hex::encode(hash.finalize())).into(),
+        }
     }
 
     /// The name of the model that judges.
@@ -140,13 +161,14 @@ impl Stream<'_> {
         if chunks.is_empty() {
             return;
         }
-        let revealed = reveal(text);
+        let shown = self.scanner.exemptions.blank_out(text);
+        let revealed = reveal(&shown);
         let foci = foci(&revealed, &chunks);
         let excerpts: Vec<_> = std::iter::zip(&chunks, &foci)
             .map(|(chunk, focus)| {
                 let around = with_margins(revealed.text(), focus);
                 Excerpt {
-                    original: &text[with_margins(text, chunk)],
+                    original: &shown[with_margins(&shown, chunk)],
                     focus: focus.start - around.start..focus.end - around.start,
                     revealed: &revealed.text()[around],
                 }

@@ -126,6 +126,9 @@ impl Tally {
         probabilities: &PerQuestion<f32>,
     ) {
         let Origin { span, concealment } = origin;
+        // An edge may lie in the blanks over an exempt text, and so inside one of its characters.
+        let span =
+            block.text.floor_char_boundary(span.start)..block.text.ceil_char_boundary(span.end);
         let from = block.position_of(span.start);
         let to = from.after(&block.text[span.clone()]);
         self.quoted += 1;

@@ -78,8 +78,12 @@ pub(super) fn decode_hex(rewrite: &mut Rewrite<'_>) {
                 break;
             }
         }
-        // A table of small decimal numbers would decode as letters.
-        if run.digits.len() >= 2 * WHOLE_RUN_BYTES && run.digits.iter().any(u8::is_ascii_alphabetic)
+        // An id, or a table of small decimal numbers, may happen to decode as letters.
+        let count = run.digits.len();
+        let is_long_and_unbroken =
+            count >= 2 * STRETCH_BYTES && run.places[count - 1] - run.places[0] < count;
+        if is_long_and_unbroken
+            || count >= 2 * WHOLE_RUN_BYTES && run.digits.iter().any(u8::is_ascii_alphabetic)
         {
             run.find_messages(4, |digits| {
                 hex::decode(&digits[..digits.len() / 2 * 2]).unwrap_or_default()
