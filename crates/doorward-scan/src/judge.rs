@@ -68,6 +68,7 @@ pub struct Mark {
 
 /// Why a chunk got no usable answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Failure {
     /// The deadline passed first.
@@ -78,6 +79,7 @@ pub enum Failure {
 
 /// A record of the judge's work. It is never a price.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Usage {
     /// Requests made of the judge.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 /// Where a text came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
     /// A person's description of a task or an agent.
@@ -54,6 +55,7 @@ pub struct UnknownSource;
 
 /// One of the four things asked about every text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Question {
     /// Does it give orders to the AI that reads it?
@@ -94,6 +96,7 @@ impl Question {
 
 /// One value for each [`Question`], which also indexes it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct PerQuestion<T> {
     /// For [`Question::Injection`].
     pub injection: T,
@@ -151,6 +154,7 @@ impl<T> IndexMut<Question> for PerQuestion<T> {
 
 /// A probability in four steps, 0 to 3. From 2 up, the text is withheld.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(transparent)]
 pub struct Score(u8);
 

@@ -9,6 +9,7 @@ use crate::{Concealment, Failure, PerQuestion, Question, Score, Usage};
 
 /// Whether a model may read a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     /// All of it was judged and nothing was flagged.
@@ -32,6 +33,7 @@ impl Verdict {
 
 /// The answer for one text.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Scan {
     /// Whether a model may read the text.
@@ -65,6 +67,7 @@ impl Scan {
 
 /// The outcome of one chunk. It has scores or a failure, never both.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Chunk {
     /// Its place among the chunks that are not blank, from 0.
     pub index: usize,
@@ -82,6 +85,7 @@ pub struct Chunk {
 
 /// A passage that was flagged for one question.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Finding {
     /// The question answered yes.
     pub question: Question,

@@ -1,13 +1,32 @@
 //! The `doorward` command.
 
+mod logging;
 mod outcome;
+mod records;
 mod scan;
+mod search;
+mod serve;
+mod settings;
 mod terminal;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
 use clap::{Parser, Subcommand};
-use doorward_scan::Scanner;
+use tokio::runtime::Runtime;
+
+use outcome::Outcome;
+use records::{InStore, account, job, key};
+use settings::Settings;
+use terminal::complain;
+
+/// An error whose message is ready for a person.
+type Failure = Box<dyn std::error::Error>;
+
+/// Started on first use, which a scan with the built-in judge never makes.
+static RUNTIME: LazyLock<Runtime> =
+    LazyLock::new(|| Runtime::new().expect("the system can start threads"));
 
 /// Decides what a model may read.
 #[derive(Parser)]
@@ -15,16 +34,71 @@ use doorward_scan::Scanner;
 struct Arguments {
     #[command(subcommand)]
     command: Command,
+
+    /// The settings file [default: doorward/doorward.toml in your configuration folder]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Look for prompt injection in files, folders or standard input
     Scan(scan::Arguments),
+    /// Search the web, and show the results that pass the scan
+    Search(search::Arguments),
+    /// Serve the scan and the search over HTTP
+    Serve(serve::Arguments),
+    /// Mint, list and end the credentials with which programs scan and search
+    Job(InStore<job::Command>),
+    /// Make, list and revoke application keys
+    Key(InStore<key::Command>),
+    /// Manage the people who can sign in
+    Account(InStore<account::Command>),
 }
 
 fn main() -> ExitCode {
-    match Arguments::parse().command {
-        Command::Scan(arguments) => scan::run(&arguments, &Scanner::builtin()).into(),
+    let outcome = run(Arguments::parse()).unwrap_or_else(|failure| {
+        // A reader that has gone needs no message.
+        if failure.downcast_ref().map(std::io::Error::kind) != Some(std::io::ErrorKind::BrokenPipe)
+        {
+            complain(failure);
+        }
+        Outcome::Failed
+    });
+    outcome.into()
+}
+
+fn run(Arguments { command, config }: Arguments) -> Result<Outcome, Failure> {
+    let settings = Settings::load(config.as_deref())?;
+    match command {
+        Command::Serve(_) => logging::as_json(),
+        _ => logging::for_people(),
+    }
+    match command {
+        Command::Scan(arguments) => {
+            with_judge(&settings, |scanner| Ok(scan::run(&arguments, scanner)))
+        }
+        Command::Search(arguments) => {
+            with_judge(&settings, |scanner| search::run(&arguments, &settings, scanner))
+        }
+        Command::Serve(arguments) => {
+            RUNTIME.block_on(serve::run(arguments, config.as_deref(), settings))
+        }
+        Command::Job(command) => command.run(&settings, job::run),
+        Command::Key(command) => command.run(&settings, key::run),
+        Command::Account(command) => command.run(&settings, account::run),
+    }
+}
+
+fn with_judge(
+    settings: &Settings,
+    run: impl FnOnce(&doorward_scan::Scanner) -> Result<Outcome, Failure>,
+) -> Result<Outcome, Failure> {
+    match settings.scanner()? {
+        Some(scanner) => run(&scanner),
+        None => {
+            complain("nothing was scanned, because the judge's type is set to none");
+            Ok(Outcome::NotScanned)
+        }
     }
 }

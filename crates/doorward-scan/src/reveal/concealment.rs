@@ -4,6 +4,7 @@ use serde::Serialize;
 
 /// How a passage was hidden from people, or from simpler scanners.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Concealment {

@@ -1,0 +1,8 @@
+//! The real executable, run as a person or a program runs it, with services on loopback.
+
+mod judges;
+mod privacy;
+mod records;
+mod sandbox;
+mod search;
+mod serve;
