@@ -97,7 +97,7 @@ mod tests {
         let mut headers = HeaderMap::new();
         headers.insert("x-forwarded-proto", "https".parse().unwrap());
         for line in forwarded {
-            headers.append("x-forwarded-for", line.parse().unwrap());
+            headers.append("x-forwarded-for", line.as_bytes().try_into().unwrap());
         }
         let proxies = ["10.0.0.0/8", "192.0.2.1"].map(|proxy| proxy.parse().unwrap());
         Peer::new(socket.parse().unwrap(), &headers, &proxies)

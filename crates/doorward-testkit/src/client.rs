@@ -78,7 +78,7 @@ impl Client {
         let request = self
             .headers
             .iter()
-            .fold(request, |request, (name, value)| request.header(*name, value));
+            .fold(request, |request, (name, value)| request.header(*name, value.as_bytes()));
         let response = request.body(body.into()).send().await.unwrap();
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let text = response.text().await.unwrap();
