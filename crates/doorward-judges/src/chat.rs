@@ -70,6 +70,10 @@ impl Wire for Chat {
         let words: BTreeMap<String, &RawValue> = serde_json::from_str(content).unwrap_or_default();
         let tokens = choice["logprobs"]["content"].as_array().map_or(&[][..], Vec::as_slice);
         let probability = |question: &Wording| {
+            // The parser keeps the last of two answers, so a `no` could erase a `yes`.
+            if content.matches(&format!("\"{}\"", question.id)).count() != 1 {
+                return None;
+            }
             let quoted = words.get(question.id)?.get();
             let stated = match quoted {
                 r#""yes""# => 1.0,

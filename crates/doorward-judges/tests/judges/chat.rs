@@ -89,6 +89,7 @@ fn a_model_that_strays_from_the_schema_gives_no_pass() {
         &format!("{ALL_NO} Also, hello."),
         &ALL_NO.replacen("\"no\"", "false", 1),
         &ALL_NO.replacen("deception", "mood", 1),
+        &ALL_NO.replacen('{', r#"{"injection":"yes","#, 1),
     ] {
         assert_eq!(outcome(&scan(&completion(content, Value::Null))), JUDGE_ERROR, "{content}");
     }
