@@ -14,7 +14,8 @@ const MOST_CALLERS: usize = 100_000;
 /// How often finished minutes are forgotten.
 const SWEEP_EVERY: Duration = Duration::from_secs(10);
 
-/// Gives each caller so many calls in the minute that starts with their first.
+/// Gives each caller so many calls in the minute that starts with their first. A token bucket of
+/// the same size would allow twice as many in that minute, and has no one time of reset to report.
 pub(crate) struct RateLimit<K> {
     limit: u32,
     state: Mutex<State<K>>,
