@@ -1,5 +1,6 @@
 //! The real executable, run as a person or a program runs it, with services on loopback.
 
+mod exemptions;
 mod judges;
 mod privacy;
 mod records;

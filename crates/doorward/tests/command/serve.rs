@@ -16,11 +16,9 @@ fn examples(page: &str, wanted: &str, url: &str) -> String {
 fn the_readmes_example_works_against_a_fresh_server() {
     let sandbox = Sandbox::new();
     let server = sandbox.serve(&[]);
-    let run = sandbox.shell(&examples(
-        include_str!("../../../../README.md"),
-        "model-input/scan",
-        &server.url,
-    ));
+    let mut sections = include_str!("../../../../README.md").split("\n## ");
+    let section = sections.find(|section| section.starts_with("Run the server")).unwrap();
+    let run = sandbox.shell(&examples(section, "curl", &server.url));
     assert_eq!(run.lines()[0]["verdict"], "withheld", "{run:?}");
     assert!(sandbox.home().join(".local/share/doorward/doorward.db").exists());
 }
@@ -73,7 +71,10 @@ async fn the_command_and_the_route_give_one_answer() {
 fn settings_that_cannot_work_stop_the_start() {
     let typo = Sandbox::new();
     typo.write(".config/doorward/doorward.toml", "[limits]\nmodel_input_per_minute = 5\n");
+    let too_wide = Sandbox::new();
+    too_wide.write(".config/doorward/doorward.toml", "scan.exempt = ['ignore']");
     for (sandbox, cause) in [
+        (too_wide, "scan.exempt: exempt text 1 is shorter than 20 characters"),
         (typo, "doorward.toml: line 2: unknown field `model_input_per_minute`"),
         (Sandbox::new().with("WEB_SEARCH_PROVIDER", "bing"), "must be one of none, youcom"),
         (Sandbox::new().with("WEB_SEARCH_PROVIDER", "brave"), "brave needs a key"),
