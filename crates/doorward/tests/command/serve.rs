@@ -54,6 +54,8 @@ async fn the_first_start_gives_commands_that_work_until_there_is_an_owner() {
 #[tokio::test]
 async fn the_command_and_the_route_give_one_answer() {
     let sandbox = Sandbox::new();
+    // Only the route has a deadline, which a busy machine must not be able to miss.
+    sandbox.write(".config/doorward/doorward.toml", "limits.deadline_seconds = 3600");
     let server = sandbox.serve(&[]);
     let job = server.client.bearing(&sandbox.secret("job new --kind service"));
     let filler = "The ferry leaves at 07:40, and bicycles travel free.\n".repeat(600);
