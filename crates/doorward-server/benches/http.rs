@@ -18,8 +18,9 @@ use secrecy::ExposeSecret;
 use serde_json::json;
 use tokio::net::TcpListener;
 
+// An unoptimised build only shows that the benchmark works, so it does the least that it can.
 const ROUNDS: usize = if cfg!(debug_assertions) { 1 } else { 10 };
-const TEXTS: usize = 40;
+const TEXTS: usize = if cfg!(debug_assertions) { CALLERS } else { 40 };
 const CALLERS: usize = 4;
 const SNIPPET_BYTES: usize = 300;
 
@@ -88,7 +89,7 @@ async fn compare_scans(client: &Client, texts: &Arc<Vec<String>>, callers: usize
     }
     let [library, http] = [library, http].map(|rounds| TEXTS as f64 / median(rounds).as_secs_f64());
     println!(
-        "8 KiB scans, {callers} at a time: library {library:.0}/s, HTTP {http:.0}/s, {:.1}% kept",
+        "8 KiB scans, {callers} at a time: library {library:.1}/s, HTTP {http:.1}/s, {:.1}% kept",
         100.0 * http / library
     );
 }
