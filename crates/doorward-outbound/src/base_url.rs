@@ -5,6 +5,8 @@ use std::str::FromStr;
 use serde::Deserialize;
 use url::{Host, Url};
 
+use crate::RemoteError;
+
 /// An absolute http(s) address with no credentials, query or fragment.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
@@ -35,6 +37,39 @@ impl BaseUrl {
         }
     }
 
+    /// Whether the service is on this machine or its private network, as far as its address tells.
+    pub fn is_local(&self) -> bool {
+        const PRIVATE: [&str; 6] = ["localhost", "local", "internal", "lan", "home.arpa", "svc"];
+        self.is_loopback()
+            || match self.0.host() {
+                Some(Host::Domain(name)) => {
+                    !name.contains('.') || PRIVATE.iter().any(|domain| self.is_within(domain))
+                }
+                Some(Host::Ipv4(address)) => {
+                    let is_shared = matches!(address.octets(), [100, 64..=127, ..]);
+                    address.is_private()
+                        || address.is_link_local()
+                        || address.is_unspecified()
+                        || is_shared
+                }
+                Some(Host::Ipv6(address)) => {
+                    address.is_unique_local() || address.is_unicast_link_local()
+                }
+                None => false,
+            }
+    }
+
+    /// Refuses an address to which keys and texts would cross a network unencrypted.
+    pub fn require_privacy(&self, allow_plain_http: bool) -> Result<(), RemoteError> {
+        let is_private = self.is_encrypted() || self.is_loopback() || allow_plain_http;
+        is_private.then_some(()).ok_or(RemoteError::PlainHttp)
+    }
+
+    /// The address itself.
+    pub fn url(&self) -> &Url {
+        &self.0
+    }
+
     /// Whether the host is `domain` or lies under it.
     pub fn is_within(&self, domain: &str) -> bool {
         let host = self.0.domain().unwrap_or_default().trim_end_matches('.');
@@ -47,7 +82,7 @@ impl BaseUrl {
 
     /// Vendors differ on whether a base URL includes `/v1`, and people paste whole addresses. So
     /// the opening segments of `path` that the base already ends with are not repeated.
-    pub(crate) fn join(&self, path: &str) -> Url {
+    pub fn join(&self, path: &str) -> Url {
         let base = self.0.path().trim_end_matches('/');
         let segment_ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
         let repeated = segment_ends.filter(|&end| base.ends_with(&path[..end])).max();
@@ -111,6 +146,16 @@ mod tests {
         }
         for text in ["http://localhost.example", "http://127.0.0.1.example", "http://192.0.2.1"] {
             assert!(!base(text).is_loopback(), "{text}");
+        }
+    }
+
+    #[test]
+    fn private_addresses_and_names_are_local() {
+        for host in ["10.1.2.3", "192.168.0.9", "100.64.0.1", "[fd00::1]", "vllm", "gpu.internal"] {
+            assert!(base(&format!("http://{host}")).is_local(), "{host}");
+        }
+        for host in ["192.0.2.1", "100.128.0.1", "api.acme.example", "local.example"] {
+            assert!(!base(&format!("http://{host}")).is_local(), "{host}");
         }
     }
 

@@ -25,7 +25,8 @@ pub enum KeyHeader {
 }
 
 impl ApiKey {
-    pub(crate) fn as_header(&self, header: KeyHeader) -> HeaderMap {
+    /// The header that presents it.
+    pub fn as_header(&self, header: KeyHeader) -> HeaderMap {
         let (name, scheme) = match header {
             KeyHeader::Bearer => (AUTHORIZATION, "Bearer "),
             KeyHeader::Named(name) => (HeaderName::from_static(name), ""),
@@ -34,6 +35,18 @@ impl ApiKey {
             .expect("a key is visible ASCII");
         value.set_sensitive(true);
         HeaderMap::from_iter([(name, value)])
+    }
+}
+
+/// Says that the environment variable `name` is empty. People put the key itself where its
+/// variable's name belongs, so only what looks like a name is repeated.
+pub fn unset_variable(name: &str) -> String {
+    match name
+        .bytes()
+        .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
+    {
+        true => format!("the environment variable {name} is not set"),
+        false => "no environment variable has that name; give the name, not the secret".to_owned(),
     }
 }
 

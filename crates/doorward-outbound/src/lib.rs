@@ -10,6 +10,6 @@ mod key;
 mod remote;
 
 pub use base_url::{BadBaseUrl, BaseUrl};
-pub use key::{ApiKey, BadKey, KeyHeader};
+pub use key::{ApiKey, BadKey, KeyHeader, unset_variable};
 pub use remote::{Fault, Remote, RemoteError, client_for};
 pub use reqwest::RequestBuilder;

@@ -60,9 +60,7 @@ impl Remote {
         allow_plain_http: bool,
         most_bytes: usize,
     ) -> Result<Self, RemoteError> {
-        if !(base.is_encrypted() || base.is_loopback() || allow_plain_http) {
-            return Err(RemoteError::PlainHttp);
-        }
+        base.require_privacy(allow_plain_http)?;
         let mut headers = key.map(|(key, header)| key.as_header(header)).unwrap_or_default();
         headers.insert(ACCEPT, HeaderValue::from_static("application/json"));
         let client = client_for(&base).default_headers(headers).build();

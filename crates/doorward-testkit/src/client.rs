@@ -72,14 +72,29 @@ impl Client {
         self.send("POST", path, body.to_string()).await
     }
 
-    /// Sends anything.
-    pub async fn send(&self, method: &str, path: &str, body: impl Into<Vec<u8>>) -> Answered {
+    /// Sends a PUT of JSON.
+    pub async fn put(&self, path: &str, body: Value) -> Answered {
+        self.send("PUT", path, body.to_string()).await
+    }
+
+    /// Sends anything, and waits only for the answer's headers.
+    pub async fn open(
+        &self,
+        method: &str,
+        path: &str,
+        body: impl Into<Vec<u8>>,
+    ) -> reqwest::Response {
         let request = self.http.request(method.parse().unwrap(), format!("{}{path}", self.url));
         let request = self
             .headers
             .iter()
             .fold(request, |request, (name, value)| request.header(*name, value.as_bytes()));
-        let response = request.body(body.into()).send().await.unwrap();
+        request.body(body.into()).send().await.unwrap()
+    }
+
+    /// Sends anything.
+    pub async fn send(&self, method: &str, path: &str, body: impl Into<Vec<u8>>) -> Answered {
+        let response = self.open(method, path, body).await;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let text = response.text().await.unwrap();
         Answered { status, json: serde_json::from_str(&text).unwrap_or_default(), text, headers }
@@ -90,6 +105,11 @@ impl Answered {
     /// A header's value.
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name).map(|value| value.to_str().unwrap())
+    }
+
+    /// The status and the reason of a refusal by the guard, as in `403 task_blocked`.
+    pub fn refusal(&self) -> String {
+        format!("{} {}", self.status, self.header("x-doorward-refusal").unwrap_or("-"))
     }
 
     /// The status and slug of what must be a well-formed problem, as in `401 unauthorized`.

@@ -5,11 +5,12 @@
 mod client;
 mod judge;
 mod mock;
+pub mod models;
 pub mod shapes;
 
 pub use client::{Answered, Client};
 pub use judge::WordJudge;
-pub use mock::{Mock, Reply, Seen};
+pub use mock::{Ending, Gate, Mock, Reply, Seen};
 
 use std::time::{Duration, Instant};
 

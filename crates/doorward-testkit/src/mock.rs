@@ -10,6 +10,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use tokio::runtime::Runtime;
+use tokio::sync::watch;
 
 /// A running service. It stops when dropped, and works from both blocking and async tests.
 pub struct Mock {
@@ -29,6 +30,10 @@ pub struct Seen {
     pub headers: HeaderMap,
     /// Its JSON body, or else its form or query string as an object.
     pub data: Value,
+    /// Its query string.
+    pub query: Option<String>,
+    /// Its body as it came.
+    pub body: Bytes,
 }
 
 /// What a [`Mock`] does with a request.
@@ -46,6 +51,38 @@ pub enum Reply {
     Stall,
     /// Nothing, ever.
     Hang,
+    /// 200 with a body of this type, which comes in these pieces and then ends as said.
+    Stream(&'static str, Vec<String>, Ending),
+    /// Another reply, with one more header.
+    With(&'static str, &'static str, Box<Reply>),
+    /// Another reply, once the gate is open.
+    After(Gate, Box<Reply>),
+}
+
+/// How a [`Reply::Stream`] ends.
+#[derive(Clone, Debug)]
+pub enum Ending {
+    /// Properly.
+    Close,
+    /// With a broken connection, once the gate is open.
+    Break(Gate),
+    /// It does not.
+    Stall,
+}
+
+/// Holds replies back until a test opens it.
+#[derive(Clone, Debug, Default)]
+pub struct Gate(watch::Sender<bool>);
+
+impl Gate {
+    /// Lets every reply through, now and later.
+    pub fn open(&self) {
+        self.0.send_replace(true);
+    }
+
+    async fn passed(&self) {
+        let _ = self.0.subscribe().wait_for(|&is_open| is_open).await;
+    }
 }
 
 impl Mock {
@@ -67,7 +104,8 @@ impl Mock {
             let (reply, seen) = &*shared;
             let mut seen = seen.lock().unwrap();
             let line = format!("{method} {}", uri.path());
-            let request = Seen { number: seen.len(), line, headers, data: data(&uri, &body) };
+            let (data, query) = (data(&uri, &body), uri.query().map(String::from));
+            let request = Seen { number: seen.len(), line, headers, data, query, body };
             let reply = reply(&request);
             seen.push(request);
             reply.send()
@@ -119,6 +157,31 @@ impl Reply {
                 Body::from_stream(stream::iter([spaces]).chain(stream::pending())).into_response()
             }
             Self::Hang => std::future::pending().await,
+            Self::Stream(media, pieces, ending) => {
+                let end = stream::once(ending.come()).filter_map(std::future::ready);
+                let body = Body::from_stream(stream::iter(pieces).map(Ok).chain(end));
+                ([("content-type", media)], body).into_response()
+            }
+            Self::With(name, value, reply) => {
+                ([(name, value)], Box::pin(reply.send()).await).into_response()
+            }
+            Self::After(gate, reply) => {
+                gate.passed().await;
+                Box::pin(reply.send()).await
+            }
+        }
+    }
+}
+
+impl Ending {
+    async fn come(self) -> Option<std::io::Result<String>> {
+        match self {
+            Self::Close => None,
+            Self::Break(gate) => {
+                gate.passed().await;
+                Some(Err(std::io::ErrorKind::ConnectionReset.into()))
+            }
+            Self::Stall => std::future::pending().await,
         }
     }
 }
