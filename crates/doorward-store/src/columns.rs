@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 use sqlx::any::AnyRow;
 use sqlx::{Error, Result, Row};
 
@@ -10,6 +11,8 @@ pub(crate) trait Columns {
     fn parsed_or_null<T: FromStr>(&self, column: &str) -> Result<Option<T>>;
     fn time_or_null(&self, column: &str) -> Result<Option<Timestamp>>;
     fn count(&self, column: &str) -> Result<u64>;
+    /// The JSON in the column `record`.
+    fn record<T: DeserializeOwned>(&self) -> Result<T>;
 
     fn parsed<T: FromStr>(&self, column: &str) -> Result<T> {
         self.parsed_or_null(column)?.ok_or_else(|| unreadable(column))
@@ -29,6 +32,11 @@ impl Columns for AnyRow {
     fn time_or_null(&self, column: &str) -> Result<Option<Timestamp>> {
         let milliseconds: Option<i64> = self.try_get(column)?;
         milliseconds.map(Timestamp::from_millisecond).transpose().map_err(|_| unreadable(column))
+    }
+
+    fn record<T: DeserializeOwned>(&self) -> Result<T> {
+        let json: String = self.try_get("record")?;
+        serde_json::from_str(&json).map_err(|_| unreadable("record"))
     }
 
     fn count(&self, column: &str) -> Result<u64> {

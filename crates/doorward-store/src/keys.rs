@@ -1,5 +1,6 @@
 //! The keys by which applications are known.
 
+use doorward_guard::Label;
 use jiff::Timestamp;
 use secrecy::SecretString;
 use serde::Serialize;
@@ -20,6 +21,10 @@ pub struct Key {
     pub id: Uuid,
     /// What it is for.
     pub name: Name,
+    /// The task of all its calls, whatever they say.
+    pub task: Option<Label>,
+    /// The person of all its calls, whatever they say.
+    pub user: Option<Label>,
     /// When it was made.
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub created_at: Timestamp,
@@ -28,22 +33,50 @@ pub struct Key {
     pub revoked_at: Option<Timestamp>,
 }
 
+/// A key that has yet to be made.
+#[derive(Clone, Debug)]
+pub struct NewKey {
+    /// What it is for.
+    pub name: Name,
+    /// The task to bind it to.
+    pub task: Option<Label>,
+    /// The person to bind it to.
+    pub user: Option<Label>,
+}
+
+impl From<Name> for NewKey {
+    fn from(name: Name) -> Self {
+        Self { name, task: None, user: None }
+    }
+}
+
 impl Store {
     /// Makes a key. Its secret cannot be had again.
     pub async fn create_key(
         &self,
-        name: Name,
+        new: impl Into<NewKey>,
         now: Timestamp,
     ) -> Result<(Key, SecretString), StoreError> {
         let (secret, digest) = SecretKind::Key.mint();
-        let key = Key { id: Uuid::now_v7(), name, created_at: as_stored(now), revoked_at: None };
+        let NewKey { name, task, user } = new.into();
+        let key = Key {
+            id: Uuid::now_v7(),
+            name,
+            task,
+            user,
+            created_at: as_stored(now),
+            revoked_at: None,
+        };
         query(
-            "INSERT INTO application_keys (id, digest, name, created_at) VALUES ($1, $2, $3, $4)",
+            "INSERT INTO application_keys (id, digest, name, created_at, task, person)
+             VALUES ($1, $2, $3, $4, $5, $6)",
         )
         .bind(key.id.to_string())
         .bind(digest)
         .bind(key.name.as_str())
         .bind(now.as_millisecond())
+        .bind(key.task.as_deref())
+        .bind(key.user.as_deref())
         .execute(&self.writer)
         .await?;
         Ok((key, secret))
@@ -79,6 +112,8 @@ fn key(row: &AnyRow) -> sqlx::Result<Key> {
     Ok(Key {
         id: row.parsed("id")?,
         name: row.parsed("name")?,
+        task: row.parsed_or_null("task")?,
+        user: row.parsed_or_null("person")?,
         created_at: row.time("created_at")?,
         revoked_at: row.time_or_null("revoked_at")?,
     })

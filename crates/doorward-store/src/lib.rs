@@ -1,4 +1,4 @@
-//! Doorward's records: accounts and their sessions, application keys, and jobs.
+//! Doorward's records: accounts and their sessions, application keys, jobs, and the guard's.
 //!
 //! A [`Store`] is one SQLite file or a PostgreSQL database, behind the same SQL. It keeps digests
 //! of secrets, never the secrets, and never any text that was scanned. Methods that depend on the
@@ -7,6 +7,7 @@
 mod accounts;
 mod columns;
 mod error;
+mod guard;
 mod jobs;
 mod keys;
 mod name;
@@ -16,8 +17,9 @@ mod secret;
 
 pub use accounts::{Account, Role, Session};
 pub use error::StoreError;
+pub use guard::{Delivery, EventFilter, Group, JournalFilter, Notice, Outcome, Telling};
 pub use jobs::{Cap, Job, JobKind, JobState, Meter, NewJob, Spend, Taken};
-pub use keys::Key;
+pub use keys::{Key, NewKey};
 pub use name::{BadName, Name};
 pub use open::{BadDatabaseUrl, Location, Store};
 pub use password::{BadPassword, PasswordHash};

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
@@ -15,8 +16,10 @@ use url::Url;
 
 use crate::StoreError;
 
-const MIGRATIONS: &[(&str, &str)] =
-    &[("people and jobs", include_str!("../migrations/0001_people_and_jobs.sql"))];
+const MIGRATIONS: &[(&str, &str)] = &[
+    ("people and jobs", include_str!("../migrations/0001_people_and_jobs.sql")),
+    ("guard", include_str!("../migrations/0002_guard.sql")),
+];
 
 /// With a write-ahead log, NORMAL loses nothing when the process is killed. A power cut can lose
 /// the last moments but cannot damage the file.
@@ -79,6 +82,7 @@ pub struct Store {
     pub(crate) reader: AnyPool,
     /// For SQLite a single connection, so that writers queue in order instead of polling a lock.
     pub(crate) writer: AnyPool,
+    file: Option<Arc<Path>>,
 }
 
 impl Store {
@@ -93,16 +97,22 @@ impl Store {
                     .map_err(|cause| StoreError::File { path: path.clone(), cause })?;
                 let writer = connect(&url, 1, SQLITE_SETUP).await?;
                 migrate(&writer).await?;
-                Ok(Self { reader: connect(&url, 4, SQLITE_SETUP).await?, writer })
+                let reader = connect(&url, 4, SQLITE_SETUP).await?;
+                Ok(Self { reader, writer, file: Some(path.as_path().into()) })
             }
             Location::Postgres(url) => {
                 // A connection dies when the database restarts, and a fresh one must take over.
                 let options = pool(16, POSTGRES_SETUP).test_before_acquire(true);
                 let pool = options.connect(url.expose_secret()).await?;
                 migrate(&pool).await?;
-                Ok(Self { reader: pool.clone(), writer: pool })
+                Ok(Self { reader: pool.clone(), writer: pool, file: None })
             }
         }
+    }
+
+    /// The database's file, if it is SQLite.
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
     }
 
     /// Checks that the database answers.

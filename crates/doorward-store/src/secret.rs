@@ -24,9 +24,8 @@ impl SecretKind {
 
     /// A new secret and its digest.
     pub(crate) fn mint(self) -> (SecretString, String) {
-        let mut random = [0; 32];
-        getrandom::fill(&mut random).expect("the system has a source of randomness");
-        let secret = SecretString::from(format!("{}{}", self.prefix(), hex::encode(random)));
+        let secret =
+            SecretString::from(format!("{}{}", self.prefix(), hex::encode(random::<32>())));
         let digest = digest(secret.expose_secret());
         (secret, digest)
     }
@@ -38,6 +37,12 @@ impl SecretKind {
             Self::Session => "dw_session_",
         }
     }
+}
+
+pub(crate) fn random<const BYTES: usize>() -> [u8; BYTES] {
+    let mut random = [0; BYTES];
+    getrandom::fill(&mut random).expect("the system has a source of randomness");
+    random
 }
 
 pub(crate) fn digest(secret: &str) -> String {
