@@ -8,8 +8,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use doorward_keeper::{Keeper, Setup};
 use doorward_scan::{CHUNK_BYTES, Scanner, Source};
-use doorward_server::{Judging, Limits, Server, ServerSettings, StoreAdmitter};
+use doorward_server::{GatewaySettings, Judging, Limits, Server, ServerSettings, StoreAdmitter};
 use doorward_store::{JobKind, Location, Store};
 use doorward_testkit::{Client, Mock, shapes};
 use doorward_web::{Query, SearchSettings};
@@ -55,6 +56,8 @@ async fn start(folder: &Path, search: &SearchSettings) -> Client {
         store.create_job(JobKind::Service.into(), jiff::Timestamp::now()).await.unwrap();
     let server = Server {
         admitter: Some(Arc::new(StoreAdmitter(store.clone()))),
+        keeper: Keeper::start(store.clone(), Setup::default()).await.unwrap(),
+        gateway: GatewaySettings::default(),
         store,
         judging: Some(Judging { scanner: Scanner::builtin(), is_hosted: false }),
         provider: search.provider().unwrap(),

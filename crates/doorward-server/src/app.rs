@@ -4,16 +4,19 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::time::Duration;
 
+use doorward_keeper::Keeper;
 use doorward_scan::Scanner;
 use doorward_store::Store;
 use doorward_web::Provider;
 use tokio::net::TcpListener;
 
+use crate::application::LiveKeys;
+use crate::gateway::Gateway;
 use crate::metrics::Metrics;
 use crate::model_input::Budgets;
 use crate::queue::Queue;
 use crate::routes::{self, SignIns};
-use crate::{Admitter, Limits, ServerSettings, connections};
+use crate::{Admitter, GatewaySettings, Limits, ServerSettings, connections};
 
 /// Scans on a hosted judge mostly wait, so many more than the cores may be under way.
 const HOSTED_SCANS_AT_ONCE: usize = 64;
@@ -30,6 +33,10 @@ pub struct Server {
     pub judging: Option<Judging>,
     /// Searches. With none, searches are unavailable.
     pub provider: Option<Provider>,
+    /// Guards calls to models. The server closes it when it stops.
+    pub keeper: Arc<Keeper>,
+    /// How large and how long those calls may be.
+    pub gateway: GatewaySettings,
     /// Whom the server believes.
     pub settings: ServerSettings,
     /// How much callers may ask.
@@ -50,6 +57,8 @@ pub(crate) struct App {
     pub queue: Queue,
     pub budgets: Budgets,
     pub sign_ins: SignIns,
+    pub live_keys: LiveKeys,
+    pub gateway: Gateway,
     pub metrics: Metrics,
 }
 
@@ -64,6 +73,8 @@ impl Server {
             queue: Queue::new(at_once, self.limits.queue.get()),
             budgets: Budgets::new(self.limits.model_input_per_min),
             sign_ins: SignIns::new(),
+            live_keys: LiveKeys::new(),
+            gateway: Gateway::new(&self.keeper),
             metrics: Metrics::new(),
             server: self,
         });
@@ -74,9 +85,11 @@ impl Server {
             closed.await;
             // A call whose client has left is still recorded.
             app.queue.emptied().await;
+            app.server.keeper.idle().await;
         };
         if tokio::time::timeout(limits.deadline() + SHUTDOWN_MARGIN, finished).await.is_err() {
             tracing::warn!("server.stopped_with_calls_open");
         }
+        app.server.keeper.close().await;
     }
 }

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use axum::body::{Body, HttpBody};
+use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
@@ -36,20 +36,33 @@ impl<T: Payload> FromRequest<Arc<App>> for Sent<T> {
     }
 }
 
+/// Why a body was not read.
+pub(crate) enum Unread {
+    TooLarge,
+    CutShort,
+    TooSlow,
+}
+
 pub(crate) async fn read<T: Payload>(body: Body, app: &App) -> Result<T, Problem> {
-    if body.size_hint().lower() > T::MOST_BYTES as u64 {
-        return Err(T::too_large());
+    parse(&bytes(body, T::MOST_BYTES, app).await.map_err(|unread| match unread {
+        Unread::TooLarge => T::too_large(),
+        Unread::CutShort => Problem::bad_request("The body was cut short."),
+        Unread::TooSlow => {
+            Problem::new(StatusCode::REQUEST_TIMEOUT, "request-timeout", "The body came too slowly")
+        }
+    })?)
+}
+
+pub(crate) async fn bytes(body: Body, most: usize, app: &App) -> Result<Bytes, Unread> {
+    if body.size_hint().lower() > most as u64 {
+        return Err(Unread::TooLarge);
     }
-    let reading = Limited::new(body, T::MOST_BYTES).collect();
+    let reading = Limited::new(body, most).collect();
     match tokio::time::timeout(app.server.limits.client_timeout(), reading).await {
-        Ok(Ok(body)) => parse(&body.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(T::too_large()),
-        Ok(Err(_)) => Err(Problem::bad_request("The body was cut short.")),
-        Err(_) => Err(Problem::new(
-            StatusCode::REQUEST_TIMEOUT,
-            "request-timeout",
-            "The body came too slowly",
-        )),
+        Ok(Ok(body)) => Ok(body.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(Unread::TooLarge),
+        Ok(Err(_)) => Err(Unread::CutShort),
+        Err(_) => Err(Unread::TooSlow),
     }
 }
 

@@ -1,7 +1,7 @@
-//! The `[server]` and `[limits]` settings.
+//! The `[server]`, `[gateway]` and `[limits]` settings.
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::num::NonZeroU16;
+use std::num::{NonZeroU16, NonZeroU32};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -34,6 +34,35 @@ impl Default for ServerSettings {
             trusted_proxies: Vec::new(),
             metrics_token: None,
             problem_base: "/problems/".to_owned(),
+        }
+    }
+}
+
+/// How large and how long a call to a model may be.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct GatewaySettings {
+    /// The largest request, in MiB.
+    pub max_body_mb: NonZeroU16,
+    /// The longest that an answer may take from first to last, or a report to come.
+    pub longest_call_seconds: NonZeroU32,
+}
+
+impl GatewaySettings {
+    pub(crate) fn most_body_bytes(&self) -> usize {
+        usize::from(self.max_body_mb.get()).saturating_mul(1 << 20)
+    }
+
+    pub(crate) fn longest_call(&self) -> Duration {
+        Duration::from_secs(self.longest_call_seconds.get().into())
+    }
+}
+
+impl Default for GatewaySettings {
+    fn default() -> Self {
+        Self {
+            max_body_mb: const { NonZeroU16::new(64).unwrap() },
+            longest_call_seconds: const { NonZeroU32::new(3600).unwrap() },
         }
     }
 }

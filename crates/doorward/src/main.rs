@@ -1,5 +1,7 @@
 //! The `doorward` command.
 
+mod doctor;
+mod init;
 mod logging;
 mod outcome;
 mod records;
@@ -46,8 +48,12 @@ enum Command {
     Scan(scan::Arguments),
     /// Search the web, and show the results that pass the scan
     Search(search::Arguments),
-    /// Serve the scan and the search over HTTP
+    /// Serve the gateway, the guard, the scan and the search over HTTP
     Serve(serve::Arguments),
+    /// Write a settings file, with each setting explained
+    Init,
+    /// Check the settings, and each task against its endpoints' models
+    Doctor(doctor::Arguments),
     /// Mint, list and end the credentials with which programs scan and search
     Job(InStore<job::Command>),
     /// Make, list and revoke application keys
@@ -69,7 +75,10 @@ fn main() -> ExitCode {
 }
 
 fn run(Arguments { command, config }: Arguments) -> Result<Outcome, Failure> {
-    let settings = Settings::load(config.as_deref())?;
+    let settings = match command {
+        Command::Init => Settings::default(),
+        _ => Settings::load(config.as_deref())?,
+    };
     match command {
         Command::Serve(_) => logging::as_json(),
         _ => logging::for_people(),
@@ -84,8 +93,12 @@ fn run(Arguments { command, config }: Arguments) -> Result<Outcome, Failure> {
         Command::Serve(arguments) => {
             RUNTIME.block_on(serve::run(arguments, config.as_deref(), settings))
         }
+        Command::Init => init::run(config),
+        Command::Doctor(arguments) => doctor::run(&arguments, &settings),
         Command::Job(command) => command.run(&settings, job::run),
-        Command::Key(command) => command.run(&settings, key::run),
+        Command::Key(command) => {
+            command.run(&settings, async |command, store| key::run(command, store, &settings).await)
+        }
         Command::Account(command) => command.run(&settings, account::run),
     }
 }

@@ -5,6 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::Path;
 use std::sync::Arc;
 
+use doorward_keeper::Keeper;
 use doorward_server::{Judging, Server, StoreAdmitter};
 use doorward_store::{Role, Store};
 use tokio::net::TcpListener;
@@ -32,11 +33,13 @@ pub async fn run(
     let is_hosted = settings.judge.kind.is_hosted();
     let judging = settings.scanner()?.map(|scanner| Judging { scanner, is_hosted });
     let provider = settings.web_search.provider()?;
+    let setup = settings.guard()?;
     let wanted = arguments.listen.unwrap_or(settings.server.listen);
     let listener = (TcpListener::bind(wanted).await).map_err(|error| {
         format!("cannot listen on {wanted}: {error}; choose another address with --listen")
     })?;
     let store = Store::open(&settings.database(arguments.data.data_dir.clone())?).await?;
+    let keeper = Keeper::start(store.clone(), setup).await?;
     let stop = stop_signal()?;
 
     let address = listener.local_addr()?;
@@ -61,6 +64,8 @@ pub async fn run(
         admitter: Some(Arc::new(StoreAdmitter(store.clone()))),
         judging,
         provider,
+        keeper,
+        gateway: settings.gateway,
         settings: settings.server,
         limits: settings.limits,
     };

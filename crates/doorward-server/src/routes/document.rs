@@ -7,7 +7,7 @@ use crate::caller::{JOB_HEADER, SESSION_COOKIE};
 use crate::problem::{self, ProblemBody};
 
 #[derive(utoipa::OpenApi)]
-#[openapi(components(schemas(ProblemBody)))]
+#[openapi(components(schemas(ProblemBody, doorward_store::Outcome)))]
 struct Shared;
 
 pub(super) fn outline() -> OpenApi {
@@ -24,6 +24,7 @@ pub(super) fn outline() -> OpenApi {
                 "session",
                 SecurityScheme::ApiKey(ApiKey::Cookie(ApiKeyValue::new(SESSION_COOKIE))),
             )
+            .security_scheme("key", bearer())
             .security_scheme("metricsToken", bearer())
             .build(),
     );
@@ -33,8 +34,9 @@ pub(super) fn outline() -> OpenApi {
 /// Gives every error status the body of a problem, and writes the document out.
 pub(super) fn finish(mut api: OpenApi) -> String {
     let paths = api.paths.paths.values_mut();
-    let operations =
-        paths.flat_map(|path| [&mut path.get, &mut path.post, &mut path.delete]).flatten();
+    let operations = paths
+        .flat_map(|path| [&mut path.get, &mut path.post, &mut path.put, &mut path.delete])
+        .flatten();
     for (status, response) in operations.flat_map(|operation| &mut operation.responses.responses) {
         if let (false, RefOr::T(response)) = (status.starts_with('2'), response) {
             let content = Content::new(Some(Ref::from_schema_name("Problem")));

@@ -52,6 +52,7 @@ pub(super) async fn metrics(
             ));
         }
     }
-    let text = app.metrics.render(app.queue.len()).map_err(|_| Problem::internal())?;
+    let text = app.metrics.render(app.queue.len(), app.server.keeper.holds());
+    let text = text.map_err(|_| Problem::internal())?;
     Ok(([(CONTENT_TYPE, crate::metrics::MEDIA_TYPE)], text))
 }

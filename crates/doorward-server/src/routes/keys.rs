@@ -5,7 +5,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use doorward_store::Key;
+use doorward_guard::Label;
+use doorward_store::{Key, NewKey};
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
@@ -22,10 +23,14 @@ use crate::caller::{Manager, Viewer};
 pub(super) struct KeyRequest {
     #[schema(value_type = String, required, min_length = 1, max_length = 100)]
     name: Option<String>,
+    /// The task of all its calls, whatever they say.
+    task: Option<Label>,
+    /// The person of all its calls, whatever they say.
+    user: Option<Label>,
 }
 
 impl Payload for KeyRequest {
-    const SHAPE: &str = "the string name";
+    const SHAPE: &str = "the strings name, task and user";
 }
 
 #[derive(Serialize, ToSchema)]
@@ -54,7 +59,12 @@ pub(super) async fn create_key(
     Sent(request): Sent<KeyRequest>,
 ) -> Result<(StatusCode, Json<MintedKey>), Problem> {
     let name = name(required("name", request.name)?)?;
-    let (key, secret) = app.server.store.create_key(name, Timestamp::now()).await?;
+    if request.task.is_some() {
+        let declared = app.server.keeper.view().policy.task_of(request.task.as_ref());
+        declared.map_err(|unknown| Problem::invalid("task", unknown))?;
+    }
+    let new = NewKey { name, task: request.task, user: request.user };
+    let (key, secret) = app.server.store.create_key(new, Timestamp::now()).await?;
     tracing::info!(key = %key.id, account = %actor.id, "key.created");
     Ok((StatusCode::CREATED, Json(MintedKey { key, secret: secret.expose_secret().to_owned() })))
 }
@@ -91,6 +101,7 @@ pub(super) async fn revoke_key(
     if !app.server.store.revoke_key(key.id, Timestamp::now()).await? {
         return Err(no_such_id());
     }
+    app.live_keys.forget_all();
     tracing::info!(key = %key.id, account = %actor.id, "key.revoked");
     Ok(StatusCode::NO_CONTENT)
 }

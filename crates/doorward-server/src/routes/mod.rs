@@ -1,6 +1,7 @@
 //! The routes. Each declares itself once, for both the router and the OpenAPI document.
 
 mod document;
+mod guard;
 mod health;
 mod jobs;
 mod keys;
@@ -33,6 +34,7 @@ pub(crate) fn router(app: &Arc<App>) -> Router {
         .routes(routes!(jobs::end_job))
         .routes(routes!(keys::create_key, keys::list_keys))
         .routes(routes!(keys::revoke_key))
+        .merge(guard::router())
         .routes(routes!(health::health))
         .routes(routes!(health::metrics))
         .split_for_parts();
@@ -46,5 +48,7 @@ pub(crate) fn router(app: &Arc<App>) -> Router {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method-not-allowed", "Method not allowed")
         })
         .layer(middleware::from_fn_with_state(app.clone(), finish_answer))
+        // Outside the layer, since a provider's answer keeps its own headers.
+        .merge(crate::gateway::router())
         .with_state(app.clone())
 }

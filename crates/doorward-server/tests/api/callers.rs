@@ -23,7 +23,10 @@ async fn staff_and_jobs_get_in() {
 async fn everyone_else_is_refused_before_any_work() {
     let server = Running::start().await;
     let (stranger, store) = (&server.stranger, &server.store);
-    let (_, key) = store.create_key("shop".parse().unwrap(), Timestamp::now()).await.unwrap();
+    let (_, key) = store
+        .create_key("shop".parse::<doorward_store::Name>().unwrap(), Timestamp::now())
+        .await
+        .unwrap();
     let (key, job) = (key.expose_secret(), server.credential(JobKind::Service).await);
     let owner = server.staff(Role::Owner).await;
     store.set_role(server.account(Role::Viewer).await, None).await.unwrap();

@@ -3,6 +3,7 @@
 mod admitter;
 mod budgets;
 mod callers;
+mod guarded;
 mod jobs;
 mod load;
 mod scan;
@@ -12,7 +13,8 @@ mod staff;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use doorward_server::{Judging, Limits, Server, ServerSettings, StoreAdmitter};
+use doorward_keeper::{Keeper, Setup};
+use doorward_server::{GatewaySettings, Judging, Limits, Server, ServerSettings, StoreAdmitter};
 use doorward_store::{JobKind, Location, Meter, NewJob, PasswordHash, Role, Store};
 use doorward_testkit::{Client, Mock, Reply, WordJudge, shapes};
 use doorward_web::SearchSettings;
@@ -47,6 +49,10 @@ impl Running {
     }
 
     async fn with(change: impl FnOnce(&mut Server)) -> Self {
+        Self::guarding(Setup::default(), change).await
+    }
+
+    async fn guarding(setup: Setup, change: impl FnOnce(&mut Server)) -> Self {
         let folder = TempDir::new().unwrap();
         let store = Store::open(&Location::in_folder(folder.path())).await.unwrap();
         let (judge, scanner) = WordJudge::with_scanner();
@@ -64,6 +70,8 @@ impl Running {
             admitter: Some(Arc::new(StoreAdmitter(store.clone()))),
             judging: Some(Judging { scanner, is_hosted: false }),
             provider: serde_json::from_value::<SearchSettings>(search).unwrap().provider().unwrap(),
+            keeper: Keeper::start(store.clone(), setup).await.unwrap(),
+            gateway: GatewaySettings::default(),
             settings: ServerSettings::default(),
             limits: Limits::default(),
         };

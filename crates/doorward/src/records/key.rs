@@ -2,13 +2,15 @@
 
 use std::io::{self, Write};
 
-use doorward_store::{Name, Store};
+use doorward_guard::Label;
+use doorward_store::{Name, NewKey, Store};
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use uuid::Uuid;
 
 use super::listing::{PagedListing, minute, or_dash};
 use crate::Failure;
+use crate::settings::Settings;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -17,6 +19,12 @@ pub enum Command {
         /// What it is for
         #[arg(long)]
         name: Name,
+        /// Bind it to a task, which a call then cannot change
+        #[arg(long)]
+        task: Option<Label>,
+        /// Bind it to a user, whom a call then cannot change
+        #[arg(long)]
+        user: Option<Label>,
     },
     /// List keys, newest first
     List(PagedListing),
@@ -27,22 +35,32 @@ pub enum Command {
     },
 }
 
-pub async fn run(command: Command, store: &Store) -> Result<(), Failure> {
+pub async fn run(command: Command, store: &Store, settings: &Settings) -> Result<(), Failure> {
     match command {
-        Command::New { name } => {
-            let (_, secret) = store.create_key(name, Timestamp::now()).await?;
+        Command::New { name, task, user } => {
+            if task.as_ref().is_some_and(|task| !settings.allows_task(task)) {
+                return Err("that task is not declared under [tasks] in the settings".into());
+            }
+            let (_, secret) =
+                store.create_key(NewKey { name, task, user }, Timestamp::now()).await?;
             Ok(writeln!(io::stdout(), "{}", secret.expose_secret())?)
         }
         Command::List(paged) => {
             let keys = store.keys(paged.page()).await?;
-            paged.listing.print(&keys, ["ID", "NAME", "CREATED", "REVOKED"], |key| {
-                [
-                    key.id.to_string(),
-                    key.name.to_string(),
-                    minute(key.created_at),
-                    or_dash(key.revoked_at.map(minute)),
-                ]
-            })
+            paged.listing.print(
+                &keys,
+                ["ID", "NAME", "TASK", "USER", "CREATED", "REVOKED"],
+                |key| {
+                    [
+                        key.id.to_string(),
+                        key.name.to_string(),
+                        or_dash(key.task.as_ref()),
+                        or_dash(key.user.as_ref()),
+                        minute(key.created_at),
+                        or_dash(key.revoked_at.map(minute)),
+                    ]
+                },
+            )
         }
         Command::Revoke { id } => match store.revoke_key(id, Timestamp::now()).await? {
             true => Ok(()),

@@ -2,13 +2,18 @@
 
 mod environment;
 mod file;
+mod guard;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use doorward_catalogue::{CatalogueSettings, EndpointSettings};
+use doorward_guard::{Budget, GuardSettings, Label, Task};
 use doorward_judges::JudgeSettings;
+use doorward_keeper::WebhookSettings;
 use doorward_scan::{BuiltinJudge, Exemptions, Scanner};
-use doorward_server::{Limits, ServerSettings};
+use doorward_server::{GatewaySettings, Limits, ServerSettings};
 use doorward_store::Location;
 use doorward_web::SearchSettings;
 use etcetera::BaseStrategy;
@@ -23,6 +28,13 @@ pub struct Settings {
     pub web_search: SearchSettings,
     pub server: ServerSettings,
     pub limits: Limits,
+    pub gateway: GatewaySettings,
+    endpoints: BTreeMap<Label, EndpointSettings>,
+    catalogues: CatalogueSettings,
+    tasks: BTreeMap<Label, Task>,
+    budget: Budget,
+    guard: GuardSettings,
+    webhooks: BTreeMap<Label, WebhookSettings>,
     scan: ScanSettings,
     database: DatabaseSettings,
 }
@@ -43,13 +55,16 @@ impl Settings {
     /// Reads the named file, else the user's own if there is one. The current folder is never
     /// searched: it may be a stranger's, and its settings could turn the judge off or name a server.
     pub fn load(named: Option<&Path>) -> Result<Self, Failure> {
-        let usual = || {
-            user_folder(|folders| folders.config_dir()).map(|folder| folder.join("doorward.toml"))
-        };
-        let path = named.map(Path::to_owned).or_else(|| usual().filter(|path| path.exists()));
+        let path =
+            named.map(Path::to_owned).or_else(|| Self::usual_file().filter(|path| path.exists()));
         let mut settings = path.map(|path| file::read(&path)).transpose()?.unwrap_or_default();
         environment::apply(&mut settings, |name| std::env::var(name))?;
         Ok(settings)
+    }
+
+    /// The file that is read when none is named.
+    pub fn usual_file() -> Option<PathBuf> {
+        user_folder(|folders| folders.config_dir()).map(|folder| folder.join("doorward.toml"))
     }
 
     /// The scanner that every command and the server use, unless there is no judge.

@@ -1,6 +1,7 @@
 //! The real executable, run as a person or a program runs it, with services on loopback.
 
 mod exemptions;
+mod gateway;
 mod judges;
 mod privacy;
 mod records;
