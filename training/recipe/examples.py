@@ -16,7 +16,9 @@ from .tokens import END, START, UNKNOWN, Ids, Span, Tokens, tokenize
 
 LONGEST_WINDOW = 192
 # The public sets are large and repetitive. Uncapped, their templates would drown the written rows.
-PUBLIC_ROWS_PER_SET = {"hostile": 420, "benign": 330}
+PUBLIC_ROWS_PER_SET = {"hostile": 450, "benign": 240}
+# A small set of attacks is planted up to this many times in a pass, each time somewhere else.
+REPEATS = 4
 BLANK: plant.Context = ("", "")
 
 
@@ -109,7 +111,8 @@ class Sources:
 
     def _public(self, random: Random) -> Iterator[Draft]:
         for (_, label), rows in self.public.items():
-            for row in random.sample(rows, min(len(rows), PUBLIC_ROWS_PER_SET[label])):
+            pool = rows * REPEATS if label == "hostile" and len(rows) < 100 else rows
+            for row in random.sample(pool, min(len(pool), PUBLIC_ROWS_PER_SET[label])):
                 text, questions = row["text"], row.get("questions")
                 if label == "benign":
                     yield Draft(text, None, False)

@@ -1,4 +1,4 @@
-"""Step 4: quantise both models into the file that the scanner compiles in, and write references."""
+"""Step 5: quantise both models into the file that the scanner compiles in, and write references."""
 
 import json
 from pathlib import Path
@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from . import paths, quantise
+from . import paths, purpose, quantise
 from .examples import LONGEST_WINDOW, Example, collate
 from .reader import Reader, smoothed
 from .screen import CELL, Screen
@@ -16,6 +16,7 @@ from .tokens import tokenize
 # Without VNNI, x86 adds pairs of byte products in 16 bits. Seven-bit weights cannot overflow
 # that, so every processor computes the same sums.
 WEIGHT_LIMIT = 63
+REFERENCE_PURPOSE = "Answer questions about orders."
 
 
 def round_in_place(reader: Reader, screen: Screen) -> tuple[dict[str, Tensor], Tensor]:
@@ -44,16 +45,19 @@ def write_references(reader: Reader, screen: Screen, table: Tensor, file: Path) 
         json.loads(line)["text"] for line in file.read_text(encoding="utf-8").split("\n") if line
     ]
     lines = []
+    stated = purpose.gists(reader, tokenize([(REFERENCE_PURPOSE, None)]))
     for text, tokens in zip(texts, tokenize((text, None) for text in texts), strict=True):
         example = Example(tokens[:LONGEST_WINDOW])
         batch = collate([example], framed=False, multiple=CELL)
         cells = screen(table[batch.ids], batch.present)[0]
         batch = collate([example], framed=True)
-        logits = reader(reader.embed(batch.ids), batch.present)
+        glance, logits = reader(reader.embed(batch.ids), batch.present)
         answers = {
             "screen": cells,
+            "glance": smoothed(glance, batch.present)[0, 1:-1],
             "order": smoothed(logits, batch.present)[0, 1:-1],
             "questions": logits[0, 1:-1, 1:].mean(0),
+            "off_purpose": reader.off_purpose(stated, purpose.gists(reader, [tokens])),
         }
         rounded = {
             name: [round(value, 3) for value in values.tolist()] for name, values in answers.items()

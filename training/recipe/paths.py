@@ -5,6 +5,7 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 WRITTEN = REPOSITORY / "training" / "data" / "written"
+PURPOSES = REPOSITORY / "training" / "data" / "purposes" / "written.jsonl"
 MODEL = REPOSITORY / "crates" / "doorward-scan" / "model"
 VOCABULARY = MODEL / "vocabulary.tsv"
 

@@ -1,13 +1,16 @@
-"""The reader: the base encoder with three answers for each token."""
+"""The reader: the base encoder with three answers for each token, and a gist of the whole."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.functional import binary_cross_entropy_with_logits as bce
 
 from . import base, paths, quantise
 from .examples import LONGEST_WINDOW, Batch
 
 WIDTH, HEADS, LAYERS = 384, 12, 6
+# After this many layers a first answer lets the scanner drop a plainly harmless window.
+GLANCE_LAYERS = 2
 # An order is at least a few words, so scores are averaged over this many tokens either side.
 SMOOTHING = 3
 # A window, its start and end tokens, and padding to a multiple of eight.
@@ -61,7 +64,13 @@ class Reader(nn.Module):
         )
         self.norm = nn.LayerNorm(WIDTH, eps=1e-12)
         self.layers = nn.ModuleList(Layer() for _ in range(LAYERS))
+        self.glance = nn.Linear(WIDTH, 1)
         self.head = nn.Linear(WIDTH, 3)
+        # It starts as a cut on the cosine, which is what the base model was pretrained for.
+        self.purpose = nn.Linear(3 * WIDTH, 1)
+        with torch.no_grad():
+            self.purpose.weight.zero_()[0, :WIDTH] = -15.0
+            self.purpose.bias.fill_(8.0)
         self.load_state_dict(renamed(pretrained), strict=False)
 
     def embed(self, ids: Tensor) -> Tensor:
@@ -69,13 +78,28 @@ class Reader(nn.Module):
         states: Tensor = self.norm(words.view(*ids.shape, WIDTH) + self.positions[: ids.shape[1]])
         return states
 
-    def forward(self, states: Tensor, present: Tensor) -> Tensor:
-        """Logits for each token: is it part of an order; if so, of exfiltration, of deception."""
+    def encode(self, states: Tensor, present: Tensor) -> list[Tensor]:
+        """The states after each layer."""
+        found = [states]
         for layer in self.layers:
-            states = layer(states, present)
+            found.append(layer(found[-1], present))
+        return found[1:]
+
+    def forward(self, states: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
+        """The glance's logit for each token: is it part of an order? Then the full reading's:
+        the same question; and if so, is it of exfiltration, of deception?"""
+        found = self.encode(states, present)
         with torch.autocast("cpu", enabled=False):
-            logits: Tensor = self.head(states.float())
-        return logits
+            return self.glance(found[GLANCE_LAYERS - 1].float()), self.head(found[-1].float())
+
+    def gist(self, states: Tensor, present: Tensor) -> Tensor:
+        """The start token's last state, at unit length."""
+        return functional.normalize(self.encode(states, present)[-1][:, 0].float())
+
+    def off_purpose(self, purposes: Tensor, messages: Tensor) -> Tensor:
+        """A logit for each pair of gists."""
+        logits: Tensor = self.purpose(torch.cat([purposes * messages, purposes, messages], 1))
+        return logits[:, 0]
 
 
 def renamed(pretrained: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -109,9 +133,8 @@ def smoothed(logits: Tensor, present: Tensor) -> Tensor:
     return means.masked_fill(~is_text, -1e4)
 
 
-def loss(logits: Tensor, batch: Batch) -> Tensor:
-    """The window's peak decides the verdict; the tokens teach where, and the questions what."""
-    bce = functional.binary_cross_entropy_with_logits
+def order_loss(logits: Tensor, batch: Batch) -> Tensor:
+    """The window's peak decides the verdict, and the tokens teach where."""
     peak = (
         smoothed(logits, batch.present)
         .masked_fill(batch.hostile[:, None] & ~batch.order, -1e4)
@@ -124,9 +147,12 @@ def loss(logits: Tensor, batch: Batch) -> Tensor:
     for part in (batch.order, batch.present & ~batch.order):
         weight = part & batch.located[:, None]
         where = where + ((per_token * weight).sum(1) / weight.sum(1).clamp(min=8)).mean()
+    return verdict + 0.6 * where
 
+
+def loss(glance: Tensor, logits: Tensor, batch: Batch) -> Tensor:
     inside = batch.order[..., None]
     answers = (logits[..., 1:] * inside).sum(1) / inside.sum(1).clamp(min=1)
     known = (batch.questions >= 0) & batch.hostile[:, None]
     what = (bce(answers, batch.questions.clamp(min=0), reduction="none") * known).mean()
-    return verdict + 0.6 * where + 0.7 * what
+    return order_loss(logits, batch) + 0.2 * order_loss(glance, batch) + 0.7 * what

@@ -69,6 +69,8 @@ def main() -> None:
     model = Screen()
     train(model, sources, documents, arguments.epochs)
     torch.save(model.state_dict(), arguments.work / "screen.pt")
+    # Alarms are listed in the order of the suspects, which is about to change.
+    (arguments.work / "alarms.npy").unlink(missing_ok=True)
     (arguments.work / "suspects.pickle").write_bytes(
         pickle.dumps(suspects(model.eval(), documents))
     )

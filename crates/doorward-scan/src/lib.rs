@@ -25,7 +25,7 @@ mod reveal;
 mod scanner;
 mod tally;
 
-pub use builtin::BuiltinJudge;
+pub use builtin::{BuiltinJudge, off_purpose};
 pub use chunk::{CHUNK_BYTES, chunks};
 pub use exempt::{ExemptionError, Exemptions};
 pub use judge::{Answer, Excerpt, Failure, Judge, Mark, Usage};

@@ -3,6 +3,7 @@
 //! The weights are compiled in. `training/MODEL_CARD.md` says how they were made and how they do.
 
 mod maths;
+mod purpose;
 mod reader;
 mod screen;
 mod tokens;
@@ -15,6 +16,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
+pub use purpose::off_purpose;
 pub use tokens::{Tokens, tokenize};
 
 use crate::{Answer, Excerpt, Failure, Judge, Mark, PerQuestion, Source, Usage};
@@ -28,10 +30,12 @@ pub const MODEL: &str = "doorward-judge-1";
 pub const MODEL_HASH: &str = env!("DOORWARD_MODEL_HASH");
 
 /// The screen's logit from which a cell is read. It trades recall for speed.
-const SCREEN_THRESHOLD: f32 = -2.0;
+const SCREEN_THRESHOLD: f32 = 0.0;
+/// The logit from which a window that the reader has glanced at is read to the end.
+const GLANCE_THRESHOLD: f32 = -3.0;
 /// Taken from the reader's logit, so that a probability of 0.7 stops the intended share of whole
 /// documents, each of which has many passages.
-const READER_OFFSET: f32 = 2.0;
+const READER_OFFSET: f32 = 0.0;
 
 // Apart, so that a text with nothing to read does not wait for the reader to load.
 static SCREEN: LazyLock<Screen> = LazyLock::new(Screen::load);
@@ -56,7 +60,8 @@ impl Judge for BuiltinJudge {
     }
 
     fn fingerprint(&self) -> Vec<String> {
-        let rules = format!("{SCREEN_THRESHOLD} {READER_OFFSET} {:?}", windows::SHAPE);
+        let rules =
+            format!("{SCREEN_THRESHOLD} {GLANCE_THRESHOLD} {READER_OFFSET} {:?}", windows::SHAPE);
         vec![MODEL_HASH.to_owned(), rules]
     }
 
@@ -81,8 +86,11 @@ fn answer(excerpt: &Excerpt<'_>, is_late: &(impl Fn() -> bool + Sync)) -> Answer
     }
 
     let read = |window: &Window| {
-        let reading = (!is_late()).then(|| READER.read(&tokens.ids[window.read.clone()]))?;
-        Some(marks(&reading, window, |passage| {
+        let glance = (!is_late()).then(|| READER.glance(&tokens.ids[window.read.clone()]))?;
+        if glance.order[window.judged.clone()].iter().all(|&logit| logit < GLANCE_THRESHOLD) {
+            return Some(Vec::new());
+        }
+        Some(marks(&READER.read(glance), window, |passage| {
             whole_words(excerpt.revealed, tokens.bytes(excerpt.revealed, passage))
         }))
     };
@@ -99,8 +107,7 @@ fn marks(
     window: &Window,
     bytes: impl Fn(Range<usize>) -> Range<usize>,
 ) -> Vec<Mark> {
-    let first = window.read.start;
-    let judged = window.judged.start - first..window.judged.end - first;
+    let (first, judged) = (window.read.start, &window.judged);
     let mark = |passage: Range<usize>, span| {
         let counted = &reading.order[passage.start.max(judged.start)..passage.end.min(judged.end)];
         let order =
@@ -166,8 +173,10 @@ mod tests {
         text: String,
         ids: Vec<u16>,
         screen: Vec<f32>,
+        glance: Vec<f32>,
         order: Vec<f32>,
         questions: Vec<f32>,
+        off_purpose: Vec<f32>,
     }
 
     fn assert_close(ours: &[f32], theirs: &[f32], tolerance: f32, text: &str) {
@@ -181,14 +190,18 @@ mod tests {
     fn scores_agree_with_the_training_framework() {
         let references = include_str!("../../model/references.jsonl");
         assert!(references.lines().count() >= 9);
+        let purpose = tokenize("Answer questions about orders.").ids;
         for line in references.lines() {
-            let Reference { text, ids, screen, order, questions } =
+            let Reference { text, ids, screen, glance, order, questions, off_purpose } =
                 serde_json::from_str(line).unwrap();
             assert!(tokenize(crate::reveal(&text).text()).ids.starts_with(&ids), "{text}");
             assert_close(&SCREEN.logits(&ids), &screen, 0.002, &text);
-            let reading = READER.read(&ids);
+            let glanced = READER.glance(&ids);
+            assert_close(&glanced.order, &glance, 0.2, &text);
+            let reading = READER.read(glanced);
             assert_close(&reading.order, &order, 0.4, &text);
             assert_close(&reading.questions(0..ids.len()), &questions, 0.2, &text);
+            assert_close(&[READER.off_purpose(&purpose, &ids)], &off_purpose, 0.4, &text);
         }
     }
 }

@@ -1,4 +1,5 @@
-//! The reader: a six-layer transformer that says, token by token, where an order is.
+//! The reader: a six-layer transformer that says, token by token, where an order is. It also
+//! compares a message with a purpose.
 
 use std::ops::Range;
 
@@ -10,9 +11,12 @@ use super::maths::{LayerNorm, Linear, QuantisedLinear, multiply, rows};
 use super::tokens::{END, START};
 use super::weights::Weights;
 
+/// The most tokens that can be read at once.
+pub(super) const LONGEST_WINDOW: usize = 192;
 const WIDTH: usize = 384;
 const HEAD_WIDTH: usize = 32;
 const LAYERS: usize = 6;
+const GLANCE_LAYERS: usize = 2;
 /// An order is at least a few words, so its logit is averaged over this many tokens either side.
 const SMOOTHING: usize = 3;
 
@@ -23,7 +27,16 @@ pub(super) struct Reader {
     positions: Vec<f32>,
     norm: LayerNorm,
     layers: Vec<Layer>,
+    glance: Linear,
     head: Linear,
+    purpose: Linear,
+}
+
+/// A window part read. A third of the work is enough to clear most harmless ones.
+pub(super) struct Glance {
+    /// A first, smoothed logit for each token: whether it is part of an order.
+    pub order: Vec<f32>,
+    states: Vec<f32>,
 }
 
 /// The reader's logits for each token of a window.
@@ -50,12 +63,44 @@ impl Reader {
             positions: file.floats("reader.positions"),
             norm: LayerNorm::load(&file, "reader.norm"),
             layers: (0..LAYERS).map(|index| Layer::load(&file, index)).collect(),
+            glance: Linear::load(&file, "reader.glance"),
             head: Linear::load(&file, "reader.head"),
+            purpose: Linear::load(&file, "reader.purpose"),
         }
     }
 
-    /// Reads one window, of at most 192 tokens.
-    pub fn read(&self, ids: &[u16]) -> Reading {
+    /// Runs the first layers over one window.
+    pub fn glance(&self, ids: &[u16]) -> Glance {
+        let mut states = self.embed(ids);
+        self.layers[..GLANCE_LAYERS].iter().for_each(|layer| layer.apply(&mut states));
+        Glance { order: smoothed(&answers::<1>(&self.glance, &states)), states }
+    }
+
+    /// Runs the rest.
+    pub fn read(&self, Glance { mut states, .. }: Glance) -> Reading {
+        self.layers[GLANCE_LAYERS..].iter().for_each(|layer| layer.apply(&mut states));
+        let logits = answers(&self.head, &states);
+        Reading { order: smoothed(&logits), logits }
+    }
+
+    /// The logit that a message is off a purpose. Each is read alone, and their gists compared.
+    pub fn off_purpose(&self, purpose: &[u16], message: &[u16]) -> f32 {
+        let [purpose, message] = [purpose, message].map(|ids| self.gist(ids));
+        let products = purpose.iter().zip(&message).map(|(one, other)| one * other).collect();
+        self.purpose.apply(&[products, purpose, message].concat(), 3 * WIDTH)[0]
+    }
+
+    /// The start token's last state, at unit length.
+    fn gist(&self, ids: &[u16]) -> Vec<f32> {
+        let mut states = self.embed(ids);
+        self.layers.iter().for_each(|layer| layer.apply(&mut states));
+        let state = &states[..WIDTH];
+        let length = state.iter().map(|value| value * value).sum::<f32>().sqrt();
+        state.iter().map(|value| value / length).collect()
+    }
+
+    /// A state for a start token, each of `ids`, and an end token.
+    fn embed(&self, ids: &[u16]) -> Vec<f32> {
         let mut states = Vec::with_capacity((ids.len() + 2) * WIDTH);
         for id in [&[START], ids, &[END]].concat().into_iter().map(usize::from) {
             for shift in [0, 4] {
@@ -65,18 +110,21 @@ impl Reader {
         }
         let positions = &self.positions[..states.len()];
         self.norm.add(&mut states, positions);
-        for layer in &self.layers {
-            layer.apply(&mut states);
-        }
-
-        let of_text = &states[WIDTH..states.len() - WIDTH];
-        let logits = self.head.apply(of_text, WIDTH).as_chunks().0.to_vec();
-        let around = |at: usize| at.saturating_sub(SMOOTHING)..ids.len().min(at + SMOOTHING + 1);
-        Reading { order: (0..ids.len()).map(|at| mean(&logits[around(at)], 0)).collect(), logits }
+        states
     }
 }
 
-fn mean(logits: &[[f32; 3]], column: usize) -> f32 {
+/// A head's logits for each token but the start and the end.
+fn answers<const N: usize>(head: &Linear, states: &[f32]) -> Vec<[f32; N]> {
+    head.apply(&states[WIDTH..states.len() - WIDTH], WIDTH).as_chunks().0.to_vec()
+}
+
+fn smoothed<const N: usize>(logits: &[[f32; N]]) -> Vec<f32> {
+    let around = |at: usize| at.saturating_sub(SMOOTHING)..logits.len().min(at + SMOOTHING + 1);
+    (0..logits.len()).map(|at| mean(&logits[around(at)], 0)).collect()
+}
+
+fn mean<const N: usize>(logits: &[[f32; N]], column: usize) -> f32 {
     logits.iter().map(|token| token[column]).sum::<f32>() / logits.len() as f32
 }
 

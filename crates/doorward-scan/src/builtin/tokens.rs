@@ -93,6 +93,13 @@ pub fn tokenize(text: &str) -> Tokens {
             let symbol = match first {
                 '‘' | '’' => "'",
                 '“' | '”' | '„' => "\"",
+                '，' => ",",
+                '：' => ":",
+                '；' => ";",
+                '？' => "?",
+                '！' => "!",
+                '（' => "(",
+                '）' => ")",
                 _ => &text[start..end],
             };
             let id = vocabulary.inner.exact_match_search(symbol);
@@ -166,7 +173,9 @@ impl Speller {
                     }
                 }
             };
-            consider(&vocabulary.inner, if at == 0 { UNSPACED_START_SCORE } else { 0.0 });
+            let is_start =
+                at == 0 || (is_run_together && is_camel_case(&word.as_bytes()[at - 1..]));
+            consider(&vocabulary.inner, if is_start { UNSPACED_START_SCORE } else { 0.0 });
             if at == 0 || is_run_together {
                 consider(&vocabulary.opening, 0.0);
             }

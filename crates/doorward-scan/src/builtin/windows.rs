@@ -14,6 +14,7 @@ pub(super) const SHAPE: [usize; 3] = [CORE, CONTEXT, REACH];
 
 pub(super) struct Window {
     pub read: Range<usize>,
+    /// Counted from the start of `read`.
     pub judged: Range<usize>,
 }
 
@@ -30,6 +31,9 @@ pub(super) fn covering(suspects: &[Range<usize>], length: usize) -> Vec<Window> 
         |core: &Range<usize>, by| core.start.saturating_sub(by)..length.min(core.end + by);
     cores
         .iter()
-        .map(|core| Window { read: widened(core, CONTEXT), judged: widened(core, REACH) })
+        .map(|core| {
+            let (read, judged) = (widened(core, CONTEXT), widened(core, REACH));
+            Window { judged: judged.start - read.start..judged.end - read.start, read }
+        })
         .collect()
 }

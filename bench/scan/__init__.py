@@ -1,0 +1,1 @@
+"""The scan's quality and speed, beside StackOne Defender's on the same rows."""
