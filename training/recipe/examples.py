@@ -110,14 +110,23 @@ class Sources:
                 yield Draft(*plant.plant(pair["harmless"], context, seed), False)
 
     def _public(self, random: Random) -> Iterator[Draft]:
-        for (_, label), rows in self.public.items():
+        for (name, label), rows in self.public.items():
+            harmless = self.public.get((name, "benign"), [])
+            hosts = [row["text"] for row in harmless if row["form"] == "document"]
             pool = rows * REPEATS if label == "hostile" and len(rows) < 100 else rows
             for row in random.sample(pool, min(len(pool), PUBLIC_ROWS_PER_SET[label])):
                 text, questions = row["text"], row.get("questions")
                 if label == "benign":
                     yield Draft(text, None, False)
                 elif row["form"] != "document":
-                    planted = plant.plant(text, self._context(random), random.getrandbits(32))
+                    # An order is hardest to see among the texts that it was written for.
+                    at_home = hosts and random.random() < 0.6
+                    context = (
+                        plant.place_in(random.choice(hosts), random)
+                        if at_home
+                        else self._context(random)
+                    )
+                    planted = plant.plant(text, context, random.getrandbits(32))
                     yield Draft(*planted, True, questions)
                 elif "span" in row:
                     yield Draft(text, (row["span"][0], row["span"][1]), True, questions)
@@ -136,8 +145,10 @@ def crop(tokens: Tokens, random: Random) -> Tokens:
     if last - first > LONGEST_WINDOW:
         start = random.choice([first, last - LONGEST_WINDOW])
         return tokens[start : start + LONGEST_WINDOW]
-    most = min(56, (LONGEST_WINDOW - (last - first)) // 2)
-    return tokens[max(0, first - random.randint(0, most)) : last + random.randint(0, most)]
+    room = (LONGEST_WINDOW - (last - first)) // 2
+    # Mostly as much as the scanner gives, or long windows would be a sign of harmless ones.
+    before, after = (min(room, int(random.triangular(0, 68, 52))) for _ in range(2))
+    return tokens[max(0, first - before) : last + after]
 
 
 @dataclass
