@@ -6,7 +6,7 @@ use rten_gemm::{
 };
 use rten_simd::{Isa, SimdOp};
 use rten_tensor::{Layout, Matrix};
-use rten_vecmath::{ExtendInit, MinMax, Normalize, NormalizeOptions, Quantize, Sum, SumSquareSub};
+use rten_vecmath::{ExtendInit, MinMax, Normalize, NormalizeOptions, Sum, SumSquareSub};
 
 use super::weights::Weights;
 
@@ -117,19 +117,11 @@ impl QuantisedLinear {
     pub fn apply(&self, input: &[f32]) -> Vec<f32> {
         let (inputs, outputs) = (self.weights.rows(), self.bias.len());
         let count = input.len() / inputs;
-        let mut rounded = Vec::with_capacity(input.len());
-        let (steps, zeros): (Vec<f32>, Vec<u8>) = input
-            .chunks_exact(inputs)
-            .map(|row| {
-                let (least, most) = MinMax::new(row).dispatch();
-                let step = ((most.max(0.0) - least.min(0.0)) / 255.0).max(f32::MIN_POSITIVE);
-                let zero = (-least / step).round() as u8;
-                rounded.extend_init(|spare| {
-                    Quantize::new(row, &mut spare[..inputs], 1.0 / step, zero).dispatch()
-                });
-                (step, zero)
-            })
-            .unzip();
+        let mut rounded = vec![0; input.len()];
+        let (steps, zeros): (Vec<f32>, Vec<u8>) =
+            std::iter::zip(input.chunks_exact(inputs), rounded.chunks_exact_mut(inputs))
+                .map(|(row, bytes)| round_to_bytes(row, bytes))
+                .unzip();
 
         let mut sums = Vec::with_capacity(count * outputs);
         let left = GemmInputA::Unpacked(rows(&rounded, [count, inputs], inputs));
@@ -162,6 +154,26 @@ impl QuantisedLinear {
         );
         bytemuck::cast_vec(sums)
     }
+}
+
+/// Spreads `row` over the 256 levels of a byte. Gives the step between levels, and zero's level.
+fn round_to_bytes(row: &[f32], bytes: &mut [u8]) -> (f32, u8) {
+    /// Adding this leaves a small number, rounded, in a float's lowest bits. Unlike a cast, it
+    /// is one vector instruction everywhere.
+    const ROUNDER: f32 = (1 << 23) as f32;
+    let (least, most) = MinMax::new(row).dispatch();
+    let step = ((most.max(0.0) - least.min(0.0)) / 255.0).max(f32::MIN_POSITIVE);
+    let zero = (-least / step).round() as u8;
+    let (scale, shift) = (step.recip(), f32::from(zero));
+    vectorised(
+        #[inline(always)]
+        move || {
+            for (byte, value) in bytes.iter_mut().zip(row) {
+                *byte = ((value * scale + shift).clamp(0.0, 255.0) + ROUNDER).to_bits() as u8;
+            }
+        },
+    );
+    (step, zero)
 }
 
 pub(super) struct LayerNorm {

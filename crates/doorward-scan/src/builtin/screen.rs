@@ -50,14 +50,17 @@ impl Screen {
 
     /// A logit for each cell.
     pub fn logits(&self, ids: &[u16]) -> Vec<f32> {
-        let words: Vec<[f32; WIDTH]> = vectorised(
+        let mut words = vec![[0.0; WIDTH]; ids.len()];
+        vectorised(
             #[inline(always)]
             || {
-                let mut words = Vec::with_capacity(ids.len());
-                for id in ids.iter().map(|&id| usize::from(id)) {
-                    words.push(self.words[id].map(|level| f32::from(level) * self.scales[id]));
+                for (word, &id) in words.iter_mut().zip(ids) {
+                    let (levels, scale) =
+                        (self.words[usize::from(id)], self.scales[usize::from(id)]);
+                    for (value, level) in word.iter_mut().zip(levels) {
+                        *value = f32::from(level) * scale;
+                    }
                 }
-                words
             },
         );
         let phrases = self.phrase.apply(words.as_flattened(), WIDTH);
