@@ -128,6 +128,11 @@ impl Ledger {
         self.books.get(&Account::Site).map_or(0, |book| book.holds)
     }
 
+    /// How many accounts it knows.
+    pub fn accounts(&self) -> usize {
+        self.books.len()
+    }
+
     /// Whether it has this account's counters.
     pub fn knows(&self, account: &Account) -> bool {
         self.books.contains_key(account)

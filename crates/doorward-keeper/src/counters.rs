@@ -41,6 +41,11 @@ impl Keeper {
         self.counters.0.lock().ledger.holds()
     }
 
+    /// How many accounts' counters are in memory. It levels off, however many people call.
+    pub fn accounts_in_memory(&self) -> usize {
+        self.counters.0.lock().ledger.accounts()
+    }
+
     /// How full each cap is.
     pub async fn read(&self, caps: &[Cap]) -> Result<Vec<Reading>, Unavailable> {
         let accounts: Vec<_> = caps.iter().map(|cap| cap.account.clone()).collect();

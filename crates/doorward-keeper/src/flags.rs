@@ -10,7 +10,7 @@ use crate::journal::OpenCall;
 use crate::{FlagError, Keeper, Unavailable};
 
 const MOST_WAITING: usize = 256;
-const MOST_MESSAGE_BYTES: usize = 8192;
+const END_BYTES: usize = 8192;
 
 /// Given a purpose and a message, blocks and gives the probability that the message is off it.
 pub type Classifier = Arc<dyn Fn(&str, &str) -> f32 + Send + Sync>;
@@ -55,11 +55,16 @@ impl Samples {
     }
 }
 
-pub(crate) fn opening(message: String) -> String {
-    match message.len() > MOST_MESSAGE_BYTES {
-        true => message[..message.floor_char_boundary(MOST_MESSAGE_BYTES)].to_owned(),
-        false => message,
+/// Bounds a waiting message's memory. People put their request at its start or its end.
+pub(crate) fn both_ends(message: String) -> String {
+    if message.len() <= 2 * END_BYTES {
+        return message;
     }
+    let (head, tail) = (
+        message.floor_char_boundary(END_BYTES),
+        message.ceil_char_boundary(message.len() - END_BYTES),
+    );
+    format!("{}\n{}", &message[..head], &message[tail..])
 }
 
 /// A call that is part of a turn is flagged as that turn, so that the turn has one flag.

@@ -9,6 +9,7 @@ use doorward_guard::{
 };
 use uuid::Uuid;
 
+use crate::flags::both_ends;
 use crate::journal::{OpenCall, Record};
 use crate::{Keeper, Stop, Unavailable};
 
@@ -169,8 +170,7 @@ impl Ticket {
     pub fn sample(&mut self, policy: &Policy, message: impl FnOnce() -> Option<String>) {
         let task = self.entry.task.as_ref().filter(|_| self.entry.verb != Verb::CountTokens);
         let purpose = task.and_then(|task| policy.sampled_purpose(task, self.entry.id));
-        self.sample = purpose
-            .and_then(|purpose| Some((purpose.to_owned(), crate::flags::opening(message()?))));
+        self.sample = purpose.and_then(|purpose| Some((purpose.to_owned(), both_ends(message()?))));
     }
 
     /// Makes the row as it stands survive the process, before part of an answer is passed on.

@@ -306,16 +306,17 @@ async fn a_call_never_waits_for_a_catalogue() {
 }
 
 #[tokio::test]
-async fn people_who_are_forgotten_to_save_memory_are_still_counted() {
+async fn memory_levels_off_with_many_people_and_those_forgotten_are_still_counted() {
     let site = Site::new("tasks.t.limits.user.requests.day = 1").await;
     let keeper = site.start().await;
-    let people = || (0..15_100).map(|number| format!("user-{number}"));
+    let people = || (0..16_000).map(|number| format!("user-{number}"));
     for user in people() {
         assert!(call(&keeper, &user).await);
     }
     keeper.catch_up().await.unwrap();
+    assert!(keeper.accounts_in_memory() < people().count());
     for user in people().step_by(500) {
         assert!(!call(&keeper, &user).await);
     }
-    assert_eq!(used(&keeper).await.0.requests, 15_100);
+    assert_eq!(used(&keeper).await.0.requests, 16_000);
 }

@@ -66,6 +66,8 @@ pub enum Ending {
     Close,
     /// With a broken connection, once the gate is open.
     Break(Gate),
+    /// Properly, with this last piece, once the gate is open.
+    Later(Gate, String),
     /// It does not.
     Stall,
 }
@@ -180,6 +182,10 @@ impl Ending {
             Self::Break(gate) => {
                 gate.passed().await;
                 Some(Err(std::io::ErrorKind::ConnectionReset.into()))
+            }
+            Self::Later(gate, piece) => {
+                gate.passed().await;
+                Some(Ok(piece))
             }
             Self::Stall => std::future::pending().await,
         }

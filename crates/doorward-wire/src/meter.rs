@@ -13,7 +13,7 @@ use crate::usage::Reported;
 use crate::{Route, Summary};
 
 /// Reads one call's answer.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Meter {
     route: Route,
     likely: Usage,

@@ -1,15 +1,19 @@
 //! Passes an answer on as it arrives, and settles its call however it ends.
 
 use std::io;
+use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use doorward_guard::Status;
 use doorward_keeper::Ticket;
 use doorward_wire::{Dialect, EventStream, Meter, Route};
+use tokio::runtime::Handle;
 use uuid::Uuid;
 
 use super::relay::{Incoming, charge, conclude, too_large};
 use crate::failure::Failure;
+
+const WAIT_FOR_USAGE: Duration = Duration::from_secs(10);
 
 struct Relay {
     /// Dropping it hangs up on the provider, which then stops generating.
@@ -19,6 +23,7 @@ struct Relay {
     meter: Meter,
     /// Until the call is settled.
     ticket: Option<Ticket>,
+    has_client: bool,
     dialect: Dialect,
     id: Uuid,
 }
@@ -36,8 +41,15 @@ pub(super) async fn relay(
         return Err(Failure::from(unavailable).end(ticket).await);
     }
     let (id, dialect) = (ticket.entry.id, route.dialect());
-    let relay =
-        Relay { incoming: Some(incoming), events, meter, ticket: Some(ticket), dialect, id };
+    let relay = Relay {
+        incoming: Some(incoming),
+        events,
+        meter,
+        ticket: Some(ticket),
+        has_client: true,
+        dialect,
+        id,
+    };
     Ok(Body::from_stream(futures_util::stream::unfold(relay, async |mut relay| {
         let piece = match relay.next().await {
             Ok(piece) => Ok(piece?),
@@ -99,9 +111,18 @@ impl Relay {
 
 impl Drop for Relay {
     fn drop(&mut self) {
-        if let Some(ticket) = &mut self.ticket {
-            charge(ticket, &self.meter);
-            ticket.fail(Status::Error, "client_left");
+        let Some(ticket) = &mut self.ticket else { return };
+        let (is_complete, _) = charge(ticket, &self.meter);
+        ticket.fail(Status::Error, "client_left");
+        // Many clients leave at the finish reason, a moment before the usage comes.
+        if let (true, Ok(runtime)) = (is_complete && self.has_client, Handle::try_current()) {
+            let (incoming, events, ticket) =
+                (self.incoming.take(), self.events.take(), self.ticket.take());
+            let meter = self.meter.clone();
+            let mut rest = Self { incoming, events, meter, ticket, has_client: false, ..*self };
+            runtime.spawn(tokio::time::timeout(WAIT_FOR_USAGE, async move {
+                while let Ok(Some(_)) = rest.next().await {}
+            }));
         }
     }
 }

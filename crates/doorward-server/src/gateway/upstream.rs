@@ -16,6 +16,9 @@ use secrecy::ExposeSecret;
 
 use crate::failure::Failure;
 
+/// Local servers are given a word such as `ollama` for a key, and their errors may well have it.
+const SHORTEST_SECRET: usize = 8;
+
 pub(super) struct Upstreams(HashMap<Label, Arc<Upstream>>);
 
 pub(super) struct Upstream {
@@ -89,7 +92,9 @@ impl Upstream {
     pub fn without_key(&self, body: Bytes) -> Bytes {
         let text = String::from_utf8_lossy(&body);
         match self.endpoint.key.as_ref().map(ExposeSecret::expose_secret) {
-            Some(key) if text.contains(key) => text.replace(key, "[key]").into(),
+            Some(key) if key.len() >= SHORTEST_SECRET && text.contains(key) => {
+                text.replace(key, "[key]").into()
+            }
             _ => body,
         }
     }

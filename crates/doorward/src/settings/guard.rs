@@ -1,5 +1,7 @@
 //! The call guard's settings, with their secrets read from the environment.
 
+use std::sync::Arc;
+
 use doorward_catalogue::Endpoint;
 use doorward_guard::{Label, Rules};
 use doorward_keeper::{Setup, Webhook};
@@ -19,6 +21,7 @@ impl Settings {
         let (tasks, guard) = (self.tasks.clone(), self.guard.clone());
         let mut setup =
             Setup { rules: Rules { tasks, budget: self.budget, guard }, ..Setup::default() };
+        setup.classifier = Some(Arc::new(doorward_scan::off_purpose));
         let mut mistakes = Vec::new();
         for (name, settings) in self.endpoints.clone() {
             match Endpoint::new(name, settings, &self.catalogues, variable) {

@@ -64,7 +64,8 @@ pub(super) struct Validity {
 ///
 /// Blocks and the task's limits are checked now, and not again for calls that carry the token.
 #[utoipa::path(
-    post, path = "/api/v1/guard/admissions", tag = "guard: programs", request_body = AdmissionRequest,
+    post, path = "/api/v1/guard/admissions", tag = "guard: programs",
+    request_body = AdmissionRequest,
     security(("key" = [])),
     responses(
         (status = 200, description = "The token", body = Admitted),
@@ -86,7 +87,8 @@ pub(super) async fn admit(
 
 /// Ask whether a token is valid for a task and user
 #[utoipa::path(
-    post, path = "/api/v1/guard/admissions/verify", tag = "guard: programs", request_body = TokenQuestion,
+    post, path = "/api/v1/guard/admissions/verify", tag = "guard: programs",
+    request_body = TokenQuestion,
     security(("key" = [])),
     responses(
         (status = 200, description = "The answer; asking uses none of its calls", body = Validity),

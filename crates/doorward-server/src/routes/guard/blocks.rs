@@ -74,7 +74,8 @@ pub(super) struct Blocks {
 
 /// Ask whether a person is blocked from a task
 #[utoipa::path(
-    get, path = "/api/v1/guard/blocked", tag = "guard: programs", params(Who), security(("key" = [])),
+    get, path = "/api/v1/guard/blocked", tag = "guard: programs",
+    params(Who), security(("key" = [])),
     responses(
         (status = 200, description = "The answer, with no reason", body = Blocked),
         (status = "default", description = "Refused"),

@@ -83,8 +83,12 @@ impl Payload for Declaration {
 
 /// List endpoints and their models
 #[utoipa::path(
-    get, path = "/api/v1/guard/endpoints", tag = "guard: staff", params(WhichModel), security(("session" = [])),
-    responses((status = 200, description = "By name", body = Endpoints), (status = "default", description = "Refused")),
+    get, path = "/api/v1/guard/endpoints", tag = "guard: staff",
+    params(WhichModel), security(("session" = [])),
+    responses(
+        (status = 200, description = "By name", body = Endpoints),
+        (status = "default", description = "Refused"),
+    ),
 )]
 pub(super) async fn list_endpoints(
     State(app): State<Arc<App>>,
@@ -121,7 +125,10 @@ pub(super) async fn list_endpoints(
 #[utoipa::path(
     put, path = "/api/v1/guard/endpoints/{endpoint}/capabilities", tag = "guard: staff",
     params(("endpoint" = String, Path)), request_body = Declaration, security(("session" = [])),
-    responses((status = 204, description = "In force"), (status = "default", description = "Refused; it needs a manager")),
+    responses(
+        (status = 204, description = "In force"),
+        (status = "default", description = "Refused; it needs a manager"),
+    ),
 )]
 pub(super) async fn declare_capabilities(
     State(app): State<Arc<App>>,
@@ -134,7 +141,8 @@ pub(super) async fn declare_capabilities(
 
 /// Fetch every catalogue now
 #[utoipa::path(
-    post, path = "/api/v1/guard/catalogues/refresh", tag = "guard: staff", security(("session" = [])),
+    post, path = "/api/v1/guard/catalogues/refresh", tag = "guard: staff",
+    security(("session" = [])),
     responses(
         (status = 200, description = "How each went. One that failed keeps its old data", body = Refreshed),
         (status = "default", description = "Refused; it needs a manager"),

@@ -60,7 +60,10 @@ impl Payload for ReadThrough {
 #[utoipa::path(
     get, path = "/api/v1/guard/journal", tag = "guard: staff", params(JournalFilter, Paging),
     security(("session" = [])),
-    responses((status = 200, description = "Newest first", body = Journal), (status = "default", description = "Refused")),
+    responses(
+        (status = 200, description = "Newest first", body = Journal),
+        (status = "default", description = "Refused"),
+    ),
 )]
 pub(super) async fn list_journal(
     State(app): State<Arc<App>>,
@@ -73,7 +76,8 @@ pub(super) async fn list_journal(
 
 /// Show one call's row
 #[utoipa::path(
-    get, path = "/api/v1/guard/journal/{id}", tag = "guard: staff", params(Id), security(("session" = [])),
+    get, path = "/api/v1/guard/journal/{id}", tag = "guard: staff",
+    params(Id), security(("session" = [])),
     responses(
         (status = 200, description = "The row", body = Entry),
         (status = "default", description = "Refused, or not found; a call has no row until it ends"),
@@ -115,8 +119,12 @@ pub(super) async fn list_events(
 
 /// List the activity log
 #[utoipa::path(
-    get, path = "/api/v1/guard/activity", tag = "guard: staff", params(Paging), security(("session" = [])),
-    responses((status = 200, description = "Newest first", body = ActivityLog), (status = "default", description = "Refused")),
+    get, path = "/api/v1/guard/activity", tag = "guard: staff",
+    params(Paging), security(("session" = [])),
+    responses(
+        (status = 200, description = "Newest first", body = ActivityLog),
+        (status = "default", description = "Refused"),
+    ),
 )]
 pub(super) async fn list_activity(
     State(app): State<Arc<App>>,
@@ -130,8 +138,12 @@ pub(super) async fn list_activity(
 ///
 /// These are their own limits' warnings and their blocks, for the application to show them.
 #[utoipa::path(
-    get, path = "/api/v1/guard/notices", tag = "guard: programs", params(Whose, Paging), security(("key" = [])),
-    responses((status = 200, description = "Newest first, with no reasons", body = Events), (status = "default", description = "Refused")),
+    get, path = "/api/v1/guard/notices", tag = "guard: programs",
+    params(Whose, Paging), security(("key" = [])),
+    responses(
+        (status = 200, description = "Newest first, with no reasons", body = Events),
+        (status = "default", description = "Refused"),
+    ),
 )]
 pub(super) async fn list_notices(
     State(app): State<Arc<App>>,
@@ -154,8 +166,12 @@ pub(super) async fn list_notices(
 
 /// Show your inbox
 #[utoipa::path(
-    get, path = "/api/v1/guard/inbox", tag = "guard: staff", params(Paging), security(("session" = [])),
-    responses((status = 200, description = "Newest first", body = Inbox), (status = "default", description = "Refused")),
+    get, path = "/api/v1/guard/inbox", tag = "guard: staff",
+    params(Paging), security(("session" = [])),
+    responses(
+        (status = 200, description = "Newest first", body = Inbox),
+        (status = "default", description = "Refused"),
+    ),
 )]
 pub(super) async fn show_inbox(
     State(app): State<Arc<App>>,
@@ -169,7 +185,10 @@ pub(super) async fn show_inbox(
 #[utoipa::path(
     post, path = "/api/v1/guard/inbox/read", tag = "guard: staff", request_body = ReadThrough,
     security(("session" = [])),
-    responses((status = 204, description = "Marked"), (status = "default", description = "Refused")),
+    responses(
+        (status = 204, description = "Marked"),
+        (status = "default", description = "Refused"),
+    ),
 )]
 pub(super) async fn read_inbox(
     State(app): State<Arc<App>>,

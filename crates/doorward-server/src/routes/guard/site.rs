@@ -58,7 +58,10 @@ impl Payload for Person {
 /// Show verified-only and the watchers
 #[utoipa::path(
     get, path = "/api/v1/guard/settings", tag = "guard: staff", security(("session" = [])),
-    responses((status = 200, description = "As they are in force", body = SiteChoice), (status = "default", description = "Refused")),
+    responses(
+        (status = 200, description = "As they are in force", body = SiteChoice),
+        (status = "default", description = "Refused"),
+    ),
 )]
 pub(super) async fn show_settings(State(app): State<Arc<App>>, _: Staff) -> Json<SiteChoice> {
     let policy = &app.server.keeper.view().policy;
@@ -69,7 +72,10 @@ pub(super) async fn show_settings(State(app): State<Arc<App>>, _: Staff) -> Json
 #[utoipa::path(
     put, path = "/api/v1/guard/settings", tag = "guard: staff", request_body = SiteChoice,
     security(("session" = [])),
-    responses((status = 204, description = "In force"), (status = "default", description = "Refused; it needs a manager")),
+    responses(
+        (status = 204, description = "In force"),
+        (status = "default", description = "Refused; it needs a manager"),
+    ),
 )]
 pub(super) async fn set_settings(
     State(app): State<Arc<App>>,
@@ -83,8 +89,12 @@ pub(super) async fn set_settings(
 ///
 /// Name a `user` to see their caps too. Looking warns nobody.
 #[utoipa::path(
-    get, path = "/api/v1/guard/budget", tag = "guard: staff", params(Person), security(("session" = [])),
-    responses((status = 200, description = "Each cap", body = BudgetState), (status = "default", description = "Refused")),
+    get, path = "/api/v1/guard/budget", tag = "guard: staff",
+    params(Person), security(("session" = [])),
+    responses(
+        (status = 200, description = "Each cap", body = BudgetState),
+        (status = "default", description = "Refused"),
+    ),
 )]
 pub(super) async fn show_budget(
     State(app): State<Arc<App>>,
@@ -102,8 +112,12 @@ pub(super) async fn show_budget(
 
 /// Show which of the application's users an account is
 #[utoipa::path(
-    get, path = "/api/v1/guard/accounts/{id}/user", tag = "guard: staff", params(Id), security(("session" = [])),
-    responses((status = 200, description = "The user, or null", body = Person), (status = "default", description = "Refused")),
+    get, path = "/api/v1/guard/accounts/{id}/user", tag = "guard: staff",
+    params(Id), security(("session" = [])),
+    responses(
+        (status = 200, description = "The user, or null", body = Person),
+        (status = "default", description = "Refused"),
+    ),
 )]
 pub(super) async fn show_link(State(app): State<Arc<App>>, _: Staff, account: Id) -> Json<Person> {
     Json(Person { user: app.server.keeper.view().policy.user_of(account.id).cloned() })
@@ -114,9 +128,13 @@ pub(super) async fn show_link(State(app): State<Arc<App>>, _: Staff, account: Id
 /// The account is then told what that person is told, and the rules on blocking Owners and on
 /// lifting one's own block apply to it.
 #[utoipa::path(
-    put, path = "/api/v1/guard/accounts/{id}/user", tag = "guard: staff", params(Id), request_body = Person,
+    put, path = "/api/v1/guard/accounts/{id}/user", tag = "guard: staff",
+    params(Id), request_body = Person,
     security(("session" = [])),
-    responses((status = 204, description = "Linked"), (status = "default", description = "Refused; it needs an Owner")),
+    responses(
+        (status = 204, description = "Linked"),
+        (status = "default", description = "Refused; it needs an Owner"),
+    ),
 )]
 pub(super) async fn set_link(
     State(app): State<Arc<App>>,

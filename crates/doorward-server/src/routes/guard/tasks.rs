@@ -99,7 +99,10 @@ impl Payload for Amounts {
 /// List the declared tasks
 #[utoipa::path(
     get, path = "/api/v1/guard/tasks", tag = "guard: staff", security(("session" = [])),
-    responses((status = 200, description = "By key", body = Tasks), (status = "default", description = "Refused")),
+    responses(
+        (status = 200, description = "By key", body = Tasks),
+        (status = "default", description = "Refused"),
+    ),
 )]
 pub(super) async fn list_tasks(
     State(app): State<Arc<App>>,
@@ -116,7 +119,10 @@ pub(super) async fn list_tasks(
 #[utoipa::path(
     get, path = "/api/v1/guard/tasks/{task}", tag = "guard: staff", params(("task" = String, Path)),
     security(("session" = [])),
-    responses((status = 200, description = "The task", body = TaskState), (status = "default", description = "Refused")),
+    responses(
+        (status = 200, description = "The task", body = TaskState),
+        (status = "default", description = "Refused"),
+    ),
 )]
 pub(super) async fn show_task(
     State(app): State<Arc<App>>,
@@ -130,9 +136,13 @@ pub(super) async fn show_task(
 ///
 /// It replaces what admins set before. An amount that is left out is as declared.
 #[utoipa::path(
-    put, path = "/api/v1/guard/tasks/{task}/limits", tag = "guard: staff", params(("task" = String, Path)),
+    put, path = "/api/v1/guard/tasks/{task}/limits", tag = "guard: staff",
+    params(("task" = String, Path)),
     request_body = TaskChoice, security(("session" = [])),
-    responses((status = 204, description = "In force"), (status = "default", description = "Refused; it needs a manager")),
+    responses(
+        (status = 204, description = "In force"),
+        (status = "default", description = "Refused; it needs a manager"),
+    ),
 )]
 pub(super) async fn set_limits(
     State(app): State<Arc<App>>,
@@ -147,9 +157,13 @@ pub(super) async fn set_limits(
 ///
 /// It replaces what admins set before. What is left out is as declared.
 #[utoipa::path(
-    put, path = "/api/v1/guard/tasks/{task}/modes", tag = "guard: staff", params(("task" = String, Path)),
+    put, path = "/api/v1/guard/tasks/{task}/modes", tag = "guard: staff",
+    params(("task" = String, Path)),
     request_body = GuardChoice, security(("session" = [])),
-    responses((status = 204, description = "In force"), (status = "default", description = "Refused; it needs a manager")),
+    responses(
+        (status = 204, description = "In force"),
+        (status = "default", description = "Refused; it needs a manager"),
+    ),
 )]
 pub(super) async fn set_modes(
     State(app): State<Arc<App>>,
@@ -164,7 +178,10 @@ pub(super) async fn set_modes(
 #[utoipa::path(
     get, path = "/api/v1/guard/tasks/{task}/users/{user}", tag = "guard: staff",
     params(("task" = String, Path), ("user" = String, Path)), security(("session" = [])),
-    responses((status = 200, description = "Their use and limits", body = UsageState), (status = "default", description = "Refused")),
+    responses(
+        (status = 200, description = "Their use and limits", body = UsageState),
+        (status = "default", description = "Refused"),
+    ),
 )]
 pub(super) async fn show_user(
     State(app): State<Arc<App>>,
@@ -183,7 +200,10 @@ pub(super) async fn show_user(
     put, path = "/api/v1/guard/tasks/{task}/users/{user}/limits", tag = "guard: staff",
     params(("task" = String, Path), ("user" = String, Path)), request_body = Amounts,
     security(("session" = [])),
-    responses((status = 204, description = "In force"), (status = "default", description = "Refused; it needs a manager")),
+    responses(
+        (status = 204, description = "In force"),
+        (status = "default", description = "Refused; it needs a manager"),
+    ),
 )]
 pub(super) async fn set_exception(
     State(app): State<Arc<App>>,
@@ -198,7 +218,10 @@ pub(super) async fn set_exception(
 #[utoipa::path(
     delete, path = "/api/v1/guard/tasks/{task}/users/{user}/limits", tag = "guard: staff",
     params(("task" = String, Path), ("user" = String, Path)), security(("session" = [])),
-    responses((status = 204, description = "Deleted"), (status = "default", description = "Refused; it needs a manager")),
+    responses(
+        (status = 204, description = "Deleted"),
+        (status = "default", description = "Refused; it needs a manager"),
+    ),
 )]
 pub(super) async fn delete_exception(
     app: State<Arc<App>>,
@@ -212,9 +235,13 @@ pub(super) async fn delete_exception(
 ///
 /// The count restarts in all three units until the window ends. The limit and the budget stay.
 #[utoipa::path(
-    post, path = "/api/v1/guard/tasks/{task}/forgive", tag = "guard: staff", params(("task" = String, Path)),
+    post, path = "/api/v1/guard/tasks/{task}/forgive", tag = "guard: staff",
+    params(("task" = String, Path)),
     request_body = Forgiving, security(("session" = [])),
-    responses((status = 204, description = "Forgiven"), (status = "default", description = "Refused; it needs a manager")),
+    responses(
+        (status = 204, description = "Forgiven"),
+        (status = "default", description = "Refused; it needs a manager"),
+    ),
 )]
 pub(super) async fn forgive(
     State(app): State<Arc<App>>,

@@ -185,6 +185,18 @@ async fn a_header_cannot_change_a_bound_key_and_a_revoked_key_stops_at_once() {
 }
 
 #[tokio::test]
+async fn with_no_store_nothing_goes_out_and_the_sdk_may_try_again() {
+    let site = Guarded::start("").await;
+    site.store.close().await;
+    let answer = site.chat().await;
+    assert_eq!(
+        (&*answer.refusal(), answer.header("x-should-retry")),
+        ("503 store_unavailable", Some("true"))
+    );
+    assert!(site.upstream.seen().is_empty());
+}
+
+#[tokio::test]
 async fn a_providers_error_is_passed_on_without_our_key_and_a_redirect_is_not() {
     let site = Guarded::answering("", |seen| match seen.number {
         0 => Reply::Raw(401, format!("Incorrect key: {PROVIDER_KEY}")),

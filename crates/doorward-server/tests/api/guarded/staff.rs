@@ -92,12 +92,11 @@ async fn a_viewer_can_change_nothing_and_a_key_can_read_nothing_of_the_staffs() 
                 "{path}"
             );
             let answer = viewer.send(&method, &path, body.to_string()).await;
-            match &*method {
-                "GET" => assert!(
-                    answer.status == 200 || path.contains("/journal/"),
-                    "{path}: {answer:?}"
-                ),
-                _ => (assert_eq!(answer.problem(), "403 forbidden", "{path}"), changes += 1).0,
+            if method == "GET" {
+                assert!(answer.status == 200 || path.contains("/journal/"), "{path}: {answer:?}");
+            } else {
+                assert_eq!(answer.problem(), "403 forbidden", "{path}");
+                changes += 1;
             }
         }
     }
