@@ -1,0 +1,1 @@
+"""Times the gateway beside its peers."""
