@@ -8,7 +8,7 @@ use crate::{Money, Rate, Verb};
 
 /// What a call used. No token is in two members, whatever the provider's own format does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = CallUsage))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Usage {
     /// Fresh input.

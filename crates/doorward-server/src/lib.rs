@@ -2,9 +2,9 @@
 //!
 //! Fill in a [`Server`] and [`serve`](Server::serve) it. Staff reach the routes by a session. Jobs
 //! reach them through an [`Admitter`]: [`StoreAdmitter`] keeps them in the store, and a program
-//! that has jobs of its own supplies another. Applications reach the
-//! gateway and the guard's routes by a key. Every failure leaves as a [`Problem`], or on the gateway
-//! in the shape of the caller's SDK.
+//! that has jobs of its own supplies another. Applications reach the gateway and the guard's routes
+//! by a key. Every failure leaves as a [`Problem`], or on the gateway in the shape of the caller's
+//! SDK.
 
 mod admitter;
 mod app;

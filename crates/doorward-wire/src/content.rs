@@ -152,20 +152,12 @@ impl Walk<'_> {
     }
 
     fn members(&mut self, object: Json<'_>, own: &mut Vec<Piece>) {
-        const STRUCTURAL: [&str; 9] = [
-            "type",
-            "id",
-            "role",
-            "status",
-            "name",
-            "tool_name",
-            "error_code",
-            "ttl",
-            "media_type",
-        ];
+        const STRUCTURAL: [&str; 8] =
+            ["type", "id", "role", "status", "name", "tool_name", "error_code", "ttl"];
         for (key, value) in object.members() {
             let name = key.as_str().unwrap_or_default();
-            let is_structural = STRUCTURAL.contains(&&*name) || name.ends_with("_id");
+            let is_structural =
+                STRUCTURAL.contains(&&*name) || name.ends_with("_id") || name.ends_with("_type");
             if is_prose(key) {
                 own.push(Piece::Key(key.index));
             }

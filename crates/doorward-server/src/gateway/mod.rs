@@ -47,7 +47,11 @@ pub(crate) fn router() -> Router<Arc<App>> {
         .route("/v1/{*rest}", any(not_forwarded));
     Route::ALL.into_iter().fold(router, |router, route| {
         let handler = move |State(app), request| answer(route, app, request);
-        router.route(route.path(), post(handler).fallback(not_forwarded))
+        let path = route.path();
+        let (short, long) = (path.trim_start_matches("/v1"), format!("/v1{path}"));
+        let lost = post(async move || wrong_base_url(route.dialect()));
+        let router = router.route(short, lost.clone()).route(&long, lost);
+        router.route(path, post(handler).fallback(not_forwarded))
     })
 }
 
@@ -81,6 +85,13 @@ async fn not_forwarded(uri: Uri, headers: HeaderMap) -> Response {
     let failure = Failure::new(StatusCode::NOT_FOUND, "not_forwarded", message);
     let is_anthropics = uri.path().starts_with("/v1/messages");
     let dialect = if is_anthropics { Dialect::Anthropic } else { dialect_of(&headers) };
+    finish(Err(failure), dialect, Uuid::now_v7())
+}
+
+/// The two SDKs disagree on whether a base URL has `/v1`, and it is the commonest first mistake.
+fn wrong_base_url(dialect: Dialect) -> Response {
+    let message = "The base URL must end in /v1 for OpenAI's SDK, and must not for Anthropic's.";
+    let failure = Failure::new(StatusCode::NOT_FOUND, "wrong_base_url", message);
     finish(Err(failure), dialect, Uuid::now_v7())
 }
 

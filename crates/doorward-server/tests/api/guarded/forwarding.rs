@@ -153,6 +153,8 @@ async fn what_cannot_be_read_or_counted_is_not_forwarded() {
         (app.post(RESPONSES, json!({"background": true})).await, "400 not_forwarded"),
         (app.send("POST", "/v1/batches", &*body).await, "404 not_forwarded"),
         (app.send("POST", "/v1/messages/batches", &*body).await, "404 not_forwarded"),
+        (app.send("POST", "/chat/completions", &*body).await, "404 wrong_base_url"),
+        (app.send("POST", "/v1/v1/messages", &*body).await, "404 wrong_base_url"),
         (app.get(CHAT).await, "404 not_forwarded"),
         (app.with("x-doorward-user", "bo").send("POST", CHAT, &*body).await, "400 invalid_user"),
         (

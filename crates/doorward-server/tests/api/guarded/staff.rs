@@ -67,6 +67,9 @@ async fn a_viewer_can_change_nothing_and_a_key_can_read_nothing_of_the_staffs() 
     let block =
         manager.post(&format!("{GUARD}/blocks"), json!({"task": "t", "user": "ann"})).await.json;
     let document = site.stranger.get("/openapi.json").await.json;
+    let schemas = &document["components"]["schemas"];
+    assert!(schemas["Usage"]["properties"]["requests"].is_object());
+    assert!(schemas["CallUsage"]["properties"]["cacheReadTokens"].is_object());
     let mut changes = 0;
     for (path, operations) in document["paths"].as_object().unwrap() {
         for (method, _) in operations
