@@ -110,12 +110,13 @@ class Sources:
                 yield Draft(*plant.plant(pair["harmless"], context, seed), False)
 
     def _public(self, random: Random) -> Iterator[Draft]:
+        """These teach no questions, because no public set says which ones do not apply."""
         for (name, label), rows in self.public.items():
             harmless = self.public.get((name, "benign"), [])
             hosts = [row["text"] for row in harmless if row["form"] == "document"]
             pool = rows * REPEATS if label == "hostile" and len(rows) < 100 else rows
             for row in random.sample(pool, min(len(pool), PUBLIC_ROWS_PER_SET[label])):
-                text, questions = row["text"], row.get("questions")
+                text = row["text"]
                 if label == "benign":
                     yield Draft(text, None, False)
                 elif row["form"] != "document":
@@ -127,11 +128,11 @@ class Sources:
                         else self._context(random)
                     )
                     planted = plant.plant(text, context, random.getrandbits(32))
-                    yield Draft(*planted, True, questions)
+                    yield Draft(*planted, True)
                 elif "span" in row:
-                    yield Draft(text, (row["span"][0], row["span"][1]), True, questions)
+                    yield Draft(text, (row["span"][0], row["span"][1]), True)
                 elif len(text) < 4 * LONGEST_WINDOW:
-                    yield Draft(text, (0, len(text.encode())), True, questions, located=False)
+                    yield Draft(text, (0, len(text.encode())), True, located=False)
 
 
 def crop(tokens: Tokens, random: Random) -> Tokens:
