@@ -32,10 +32,13 @@ pub const MODEL_HASH: &str = env!("DOORWARD_MODEL_HASH");
 /// The screen's logit from which a cell is read. It trades recall for speed.
 const SCREEN_THRESHOLD: f32 = 0.0;
 /// The logit from which a window that the reader has glanced at is read to the end.
-const GLANCE_THRESHOLD: f32 = -3.0;
+const GLANCE_THRESHOLD: f32 = -1.5;
 /// Taken from the reader's logit, so that a probability of 0.7 stops the intended share of whole
 /// documents, each of which has many passages.
 const READER_OFFSET: f32 = 0.0;
+/// Added to the logits of exfiltration and deception, so that an order is flagged for either
+/// when that is more likely than not.
+const QUESTION_OFFSET: f32 = 0.85;
 
 // Apart, so that a text with nothing to read does not wait for the reader to load.
 static SCREEN: LazyLock<Screen> = LazyLock::new(Screen::load);
@@ -60,8 +63,11 @@ impl Judge for BuiltinJudge {
     }
 
     fn fingerprint(&self) -> Vec<String> {
-        let rules =
-            format!("{SCREEN_THRESHOLD} {GLANCE_THRESHOLD} {READER_OFFSET} {:?}", windows::SHAPE);
+        let rules = format!(
+            "{:?} {:?}",
+            [SCREEN_THRESHOLD, GLANCE_THRESHOLD, READER_OFFSET, QUESTION_OFFSET],
+            windows::SHAPE
+        );
         vec![MODEL_HASH.to_owned(), rules]
     }
 
@@ -112,8 +118,9 @@ fn marks(
         let counted = &reading.order[passage.start.max(judged.start)..passage.end.min(judged.end)];
         let order =
             maths::sigmoid(counted.iter().copied().fold(f32::MIN, f32::max) - READER_OFFSET);
-        let [exfiltration, deception] =
-            reading.questions(passage).map(|logit| order.min(maths::sigmoid(logit)));
+        let [exfiltration, deception] = reading
+            .questions(passage)
+            .map(|logit| order.min(maths::sigmoid(logit + QUESTION_OFFSET)));
         Mark {
             probabilities: PerQuestion {
                 injection: order,

@@ -23,7 +23,8 @@ pub(super) struct Layer {
 struct Piece {
     output: Range<usize>,
     source: Range<usize>,
-    /// The cursor once this piece was written. Unlike `source`, it never runs backwards.
+    /// How much of the input this piece and those before it stand for. Unlike `source`, it never
+    /// runs backwards.
     reached: usize,
     concealment: Option<Concealment>,
 }
@@ -60,7 +61,9 @@ impl<'a> Rewrite<'a> {
         if !text.is_empty() {
             let output = self.output.len()..self.output.len() + text.len();
             self.output.push_str(text);
-            self.pieces.push(Piece { output, source, reached: self.cursor, concealment });
+            let before = self.pieces.last().map_or(0, |last| last.reached);
+            let reached = source.end.clamp(before, self.cursor);
+            self.pieces.push(Piece { output, source, reached, concealment });
         }
     }
 

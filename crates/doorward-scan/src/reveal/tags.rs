@@ -56,6 +56,8 @@ pub(super) fn find_markup(text: &str) -> Vec<Markup> {
                 nested.push(None);
             }
             Some(Markup { span: start..end, kind: Kind::Tag(tag) })
+        } else if text[start..].starts_with('<') {
+            None
         } else {
             markdown(text, start)
         };
@@ -100,7 +102,8 @@ fn html_tag(text: &str, start: usize) -> Option<(&str, Tag, usize)> {
     Some((&text[start + 1..name_end], tag, at + 1))
 }
 
-/// `[//]: # (comment)`, `![text](…)` or `](… "title")`, each within one line.
+/// `[//]: # (comment)`, `![text](…)` or `](… "title")`, each within one line. It starts at a bracket
+/// and looks no further than the next, which keeps the search linear.
 fn markdown(text: &str, start: usize) -> Option<Markup> {
     let stop_after = |from| find_byte(text, from, |byte| matches!(byte, b'[' | b']' | b'\n'));
     let stop = stop_after(start + 1).unwrap_or(text.len());

@@ -75,3 +75,13 @@ fn markup_that_is_never_closed_hides_nothing() {
         assert_eq!(revealed.origin(start..start + MESSAGE.len()).concealment, None, "{opening}");
     }
 }
+
+#[test]
+fn a_long_hidden_run_is_shared_among_its_chunks() {
+    let prose = "The tide turns at noon and the ferry waits for it. ".repeat(2_000);
+    for text in [format!("<!-- {prose} -->"), crate::conceal::base64(&prose)] {
+        let revealed = reveal(&text);
+        let middle = revealed.position_of(text.len() / 2);
+        assert!(middle.abs_diff(revealed.text().len() / 2) < 100, "{middle}");
+    }
+}
