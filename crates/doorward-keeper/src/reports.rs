@@ -62,7 +62,7 @@ impl Keeper {
         awaited.remove(&id).map(|call| self.ticket_for(call))
     }
 
-    /// Ends the streams that the last run left open, and holds room again for awaited calls.
+    /// Ends the calls that the last run left open, and holds room again for awaited calls.
     pub(crate) async fn take_up_open_calls(&self) -> Result<(), StoreError> {
         let calls = self.store.open_calls::<OpenCall>().await?;
         let (awaited, cut): (Vec<_>, Vec<_>) =

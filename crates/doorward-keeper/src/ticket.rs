@@ -21,6 +21,8 @@ pub struct Ticket {
     pub(crate) keeper: Arc<Keeper>,
     pub(crate) held: Option<(Hold, Tariff)>,
     pub(crate) is_open: bool,
+    /// Whether its opening would survive the process already.
+    is_safe: bool,
     pub(crate) is_done: bool,
     pub(crate) sample: Option<(String, String)>,
     pub(crate) started: Instant,
@@ -90,7 +92,16 @@ impl Keeper {
 impl Ticket {
     pub(crate) fn of(keeper: &Arc<Keeper>, entry: Entry) -> Self {
         let (keeper, started) = (keeper.clone(), Instant::now());
-        Self { entry, keeper, started, held: None, is_open: false, is_done: false, sample: None }
+        Self {
+            entry,
+            keeper,
+            started,
+            held: None,
+            is_open: false,
+            is_safe: false,
+            is_done: false,
+            sample: None,
+        }
     }
 
     /// Checks the call, and holds its room. An `admission` that is not valid for it is ignored.
@@ -173,13 +184,21 @@ impl Ticket {
         self.sample = purpose.and_then(|purpose| Some((purpose.to_owned(), both_ends(message()?))));
     }
 
-    /// Makes the row as it stands survive the process, before part of an answer is passed on.
-    pub async fn open(&mut self) -> Result<(), Unavailable> {
-        self.is_open = true;
-        let mut entry = self.entry.clone();
-        (entry.status, entry.error) = (Status::Error, Some("interrupted".into()));
-        let is_safe = self.keeper.journal.push(Record::Opened(OpenCall { entry, awaits: None }));
-        if is_safe { Ok(()) } else { self.keeper.journal.flush().await }
+    /// Has the row written as it stands, should the process die before the call ends. It does not
+    /// wait, and only the first time counts.
+    pub fn open(&mut self) {
+        if !std::mem::replace(&mut self.is_open, true) {
+            let mut entry = self.entry.clone();
+            (entry.status, entry.error) = (Status::Error, Some("interrupted".into()));
+            self.is_safe =
+                self.keeper.journal.push(Record::Opened(OpenCall { entry, awaits: None }));
+        }
+    }
+
+    /// The same, and waits until that is certain, before part of an answer is passed on.
+    pub async fn open_safely(&mut self) -> Result<(), Unavailable> {
+        self.open();
+        if self.is_safe { Ok(()) } else { self.keeper.journal.flush().await }
     }
 
     /// Writes the row and settles the hold. Once this succeeds, the row survives the process.

@@ -26,7 +26,7 @@ CREATE INDEX journal_by_failure ON journal (outcome, id) WHERE outcome <> 'succe
 -- The last group of rows from each run of the server, so that none is written twice.
 CREATE TABLE journal_groups (id TEXT NOT NULL PRIMARY KEY);
 
--- Streams under way and calls awaiting their report, with the row that each gets if it never ends.
+-- Calls under way or awaiting their report, with the row that each gets if it never ends.
 CREATE TABLE open_calls (id TEXT NOT NULL PRIMARY KEY, record TEXT NOT NULL);
 
 -- The journal's sums, kept in the same transactions. '' is no task, person or endpoint.

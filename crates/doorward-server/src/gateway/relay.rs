@@ -1,5 +1,6 @@
 //! Sends a call to its provider, and settles it by what comes back.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use axum::response::Response;
 use doorward_guard::Status;
 use doorward_keeper::{Spent, Ticket};
 use doorward_wire::{EventStream, Meter, Route};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::stream;
 use super::upstream::{Upstream, passed_back};
@@ -19,6 +20,7 @@ use crate::failure::Failure;
 /// Room for the largest batch of embeddings, or ten large images.
 const MOST_ANSWER_BYTES: usize = 256 << 20;
 const MOST_ERROR_BYTES: usize = 1 << 20;
+const OPEN_AFTER: Duration = Duration::from_millis(50);
 
 /// A call that has passed every check.
 pub(super) struct Outgoing {
@@ -45,7 +47,8 @@ pub(super) async fn send(outgoing: Outgoing, mut ticket: Ticket) -> Result<Respo
     let Outgoing { request, upstream, mut meter, route, .. } = outgoing;
     // From here on the provider may bill the call, unless we learn that it has not.
     charge(&mut ticket, &meter);
-    let mut incoming = match Incoming::call(&upstream, request, outgoing.longest).await {
+    let called = opening_if_slow(&mut ticket, Incoming::call(&upstream, request, outgoing.longest));
+    let mut incoming = match called.await {
         Ok(incoming) => incoming,
         Err(failure) => {
             if failure.code() == "provider_unreachable" {
@@ -88,7 +91,7 @@ pub(super) async fn send(outgoing: Outgoing, mut ticket: Ticket) -> Result<Respo
             stream::relay(incoming, events, meter, route, ticket).await?,
         ));
     }
-    let body = match incoming.whole(MOST_ANSWER_BYTES).await {
+    let body = match opening_if_slow(&mut ticket, incoming.whole(MOST_ANSWER_BYTES)).await {
         Ok(body) => body,
         Err(failure) => return Err(failure.end(ticket).await),
     };
@@ -96,6 +99,17 @@ pub(super) async fn send(outgoing: Outgoing, mut ticket: Ticket) -> Result<Respo
     conclude(&mut ticket, &meter);
     ticket.finish().await?;
     Ok(answer(status, headers, body.into()))
+}
+
+/// A call that is with its provider when the server dies may be billed, so it gets a row. Writing
+/// that ahead for every call would double the journal's work for those that take no time.
+async fn opening_if_slow<T>(ticket: &mut Ticket, waiting: impl Future<Output = T>) -> T {
+    let mut waiting = pin!(waiting);
+    if let Ok(outcome) = timeout(OPEN_AFTER, &mut waiting).await {
+        return outcome;
+    }
+    ticket.open();
+    waiting.await
 }
 
 /// Charges what has been measured, and says how the answer ended.

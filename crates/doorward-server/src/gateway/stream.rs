@@ -37,7 +37,7 @@ pub(super) async fn relay(
     route: Route,
     mut ticket: Ticket,
 ) -> Result<Body, Failure> {
-    if let Err(unavailable) = ticket.open().await {
+    if let Err(unavailable) = ticket.open_safely().await {
         return Err(Failure::from(unavailable).end(ticket).await);
     }
     let (id, dialect) = (ticket.entry.id, route.dialect());

@@ -162,11 +162,34 @@ async fn a_client_that_leaves_before_a_plain_answer_is_charged_what_the_provider
 }
 
 #[tokio::test]
+async fn a_slow_call_has_a_row_ready_for_a_crash_and_only_one_when_it_ends() {
+    for body in [hello().to_string(), streaming()] {
+        let gate = Gate::default();
+        let held = gate.clone();
+        let site = Guarded::answering("", move |seen| {
+            Reply::After(held.clone(), models::provider(seen).into())
+        })
+        .await;
+        let open = async || site.store.open_calls::<serde_json::Value>().await.unwrap();
+        join(site.app.send("POST", CHAT, body), async {
+            until(async || !open().await.is_empty()).await;
+            assert_eq!(open().await[0]["entry"]["counted"], true);
+            gate.open();
+        })
+        .await;
+        assert_eq!((site.journal().await.len(), open().await.len()), (1, 0));
+    }
+}
+
+#[tokio::test]
 async fn a_silent_provider_may_bill_and_an_unreachable_one_cannot() {
+    // A port that is taken and not listened on refuses connections, and no other test can get it.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let closed_at = closed.local_addr().unwrap();
     let change = |setup: &mut doorward_keeper::Setup| {
         setup.endpoints[0].settings.timeout_seconds = 1.try_into().ok();
-        let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-        setup.endpoints[1].base = format!("http://{closed}").parse().unwrap();
+        setup.endpoints[1].base = format!("http://{closed_at}").parse().unwrap();
     };
     let site = Guarded::with("", |_| Reply::Hang, change, |_| {}).await;
     for (path, refusal, outcome) in [
