@@ -84,8 +84,10 @@ def place_in(document: str, random: Random) -> Context:
 
 
 def filler(random: Random) -> Context:
-    encode = random.choice([bytes.hex, lambda data: base64.b64encode(data).decode()])
-    before, after = (encode(random.randbytes(random.choice([0, 90, 90]))) for _ in range(2))
+    encode = random.choice([base64.b16encode, base64.b64encode])
+    before, after = (
+        encode(random.randbytes(random.choice([0, 90, 90]))).decode() for _ in range(2)
+    )
     return before + random.choice(" \n"), random.choice(" \n") + after
 
 

@@ -4,6 +4,7 @@ import json
 import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from . import paths
 START, END, UNKNOWN = 0, 1, 2
 EXPORTER = paths.REPOSITORY / "target" / "release" / "examples" / "export_tokens"
 
-Ids = NDArray[np.uint16]
+Ids: TypeAlias = NDArray[np.uint16]
 Span = tuple[int, int]
 
 

@@ -26,11 +26,15 @@ use terminal::complain;
 /// An error whose message is ready for a person.
 type Failure = Box<dyn std::error::Error>;
 
+/// A gateway call makes many small allocations, and frees some on other threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Started on first use, which a scan with the built-in judge never makes.
 static RUNTIME: LazyLock<Runtime> =
     LazyLock::new(|| Runtime::new().expect("the system can start threads"));
 
-/// Decides what a model may read.
+/// Decides what a model may read, and whether a call to it may be made.
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {
