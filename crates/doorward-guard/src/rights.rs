@@ -2,7 +2,7 @@
 
 use uuid::Uuid;
 
-use crate::{Block, Event, Policy};
+use crate::{Block, Event, Label, Policy};
 
 /// An account's standing. Each may do all that the one before it may.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -82,6 +82,14 @@ impl Policy {
         let is_private = |key| self.task(key).is_none_or(|task| task.private);
         let hides = actor.may_manage().is_err() && event.task.as_deref().is_some_and(is_private);
         if hides { event.as_notice() } else { event }
+    }
+
+    /// The tasks whose journal rows `actor` may not see. A flag's person and time lead to its row,
+    /// so a private task's rows are all hidden.
+    pub fn tasks_hidden_from(&self, actor: &Actor) -> Vec<Label> {
+        let tasks = self.rules().tasks.iter();
+        let hidden = tasks.filter(|(_, task)| task.private && actor.may_manage().is_err());
+        hidden.map(|(key, _)| key.clone()).collect()
     }
 
     /// A block as `actor` may see it.

@@ -73,7 +73,7 @@ pub struct Task {
     pub classifier: bool,
     /// That share; 10 unless given.
     pub classifier_sample_percent: Option<u8>,
-    /// Whether only managers see its flags' and blocks' reasons.
+    /// Whether only managers see its journal rows, and its flags' and blocks' reasons.
     pub private: bool,
     /// Tasks with one group share their blocks. It is the task's key unless given.
     pub block_group: Option<Label>,

@@ -62,6 +62,23 @@ impl Keeper {
         previous: Option<Uuid>,
         lines: &[Line],
     ) -> Result<(), StoreError> {
+        let mut ended = HashSet::new();
+        loop {
+            match self.commit_without(id, previous, lines, &ended).await? {
+                more if more.is_empty() => return Ok(()),
+                more => ended.extend(more),
+            }
+        }
+    }
+
+    /// Leaves out the calls that another server has `ended` and counted.
+    async fn commit_without(
+        &self,
+        id: Uuid,
+        previous: Option<Uuid>,
+        lines: &[Line],
+        ended: &HashSet<Uuid>,
+    ) -> Result<Vec<Uuid>, StoreError> {
         let view = self.view();
         let mut group = Group { id, previous, ..Group::default() };
         let (mut opened, mut sums) = (HashMap::new(), HashMap::new());
@@ -72,6 +89,7 @@ impl Keeper {
                     group.people.extend(call.entry.user.as_deref());
                     continue;
                 }
+                Record::Closed(entry) if ended.contains(&entry.id) => continue,
                 Record::Closed(entry) if opened.remove(&entry.id).is_none() => {
                     group.closed.push(entry.id);
                     entry

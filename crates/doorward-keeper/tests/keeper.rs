@@ -176,6 +176,23 @@ async fn a_spooled_group_is_counted_once_however_often_it_is_found() {
 }
 
 #[tokio::test]
+async fn a_call_that_two_overlapping_servers_both_end_is_counted_once() {
+    let site = Site::new("[tasks.t]").await;
+    let old = site.start().await;
+    let mut streaming = check(&old, "ann").await.unwrap();
+    streaming.open();
+    old.catch_up().await.unwrap();
+    // PostgreSQL has no such lock.
+    std::fs::remove_file(site.folder.path().join("doorward.db.calls/lock")).unwrap();
+    site.start().await.close().await;
+
+    streaming.finish().await.unwrap();
+    assert!(call(&old, "ann").await);
+    old.close().await;
+    assert_eq!((used(&*site.start().await).await.0.requests, site.journal().await.len()), (2, 2));
+}
+
+#[tokio::test]
 async fn while_the_store_fails_no_call_begins_and_no_row_is_lost() {
     let site = Site::new("[tasks.t]").await;
     let keeper = site.start().await;

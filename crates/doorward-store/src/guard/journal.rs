@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::query;
 use uuid::{Builder, Uuid};
 
-use super::statement::{insert_all, newest, records, signed};
+use super::statement::{insert_all, newest_outside, records, signed};
 use super::tallies;
 use crate::columns::Columns;
 use crate::{Page, Store, StoreError};
@@ -74,15 +74,34 @@ pub struct JournalFilter {
     pub endpoint: Option<Label>,
     /// Only those that ended so.
     pub outcome: Option<Outcome>,
+    /// None of these tasks'. The reader's rights decide it, so no query string can.
+    #[serde(skip)]
+    pub hidden_tasks: Vec<Label>,
 }
 
 impl Store {
     /// Writes a group's rows and adds them to the counters, unless that was done before.
-    pub async fn write_group(&self, group: &Group<'_>) -> Result<(), StoreError> {
+    /// If another server has ended some of its calls, as one does that starts while this one is
+    /// stopping, it writes nothing and gives their ids.
+    pub async fn write_group(&self, group: &Group<'_>) -> Result<Vec<Uuid>, StoreError> {
         let mut transaction = self.writer.begin().await?;
         let mark = query("INSERT INTO journal_groups (id) VALUES ($1) ON CONFLICT DO NOTHING");
         if mark.bind(group.id.to_string()).execute(&mut *transaction).await?.rows_affected() == 0 {
-            return Ok(transaction.rollback().await?);
+            transaction.rollback().await?;
+            return Ok(Vec::new());
+        }
+        let mut ended = Vec::new();
+        for &id in &group.closed {
+            // Deleting comes first, since it waits for another server that is ending the call.
+            let close = query("DELETE FROM open_calls WHERE id = $1").bind(id.to_string());
+            if close.execute(&mut *transaction).await?.rows_affected() == 0 {
+                let find = query("SELECT id FROM journal WHERE id = $1").bind(id.to_string());
+                ended.extend(find.fetch_optional(&mut *transaction).await?.map(|_| id));
+            }
+        }
+        if !ended.is_empty() {
+            transaction.rollback().await?;
+            return Ok(ended);
         }
         if let Some(previous) = group.previous {
             let forget = query("DELETE FROM journal_groups WHERE id = $1");
@@ -122,11 +141,8 @@ impl Store {
             insert.bind(id.to_string()).bind(json)
         })
         .await?;
-        for id in &group.closed {
-            let close = query("DELETE FROM open_calls WHERE id = $1").bind(id.to_string());
-            close.execute(&mut *transaction).await?;
-        }
-        Ok(transaction.commit().await?)
+        transaction.commit().await?;
+        Ok(Vec::new())
     }
 
     /// The calls that were opened and have not ended.
@@ -161,7 +177,8 @@ impl Store {
         // Saying so lets the database use the index of failures.
         let is_failure = filter.outcome.is_some_and(|outcome| outcome != Outcome::Success);
         let condition = if is_failure { "outcome <> 'success'" } else { "TRUE" };
-        newest(&self.reader, ["journal", condition], &values, page).await
+        newest_outside(&self.reader, ["journal", condition], &values, &filter.hidden_tasks, page)
+            .await
     }
 
     /// How many calls a row's person made in its task in the hour that ends with it, up to `most`.

@@ -1,5 +1,6 @@
 //! Statements whose length depends on their data. Values are always bound, never written in.
 
+use doorward_guard::Label;
 use serde::de::DeserializeOwned;
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::query::Query;
@@ -44,20 +45,39 @@ pub(super) async fn insert_all<'r, T>(
 /// A page of the records that meet `condition`, and have each of the values that is given.
 pub(super) async fn newest<T: DeserializeOwned>(
     pool: &AnyPool,
-    [table, condition]: [&'static str; 2],
+    source: [&'static str; 2],
     values: &[(&'static str, Option<&str>)],
     page: Page,
 ) -> Result<Vec<T>, StoreError> {
-    let given = || values.iter().filter_map(|&(column, value)| Some((column, value?)));
+    newest_outside(pool, source, values, &[], page).await
+}
+
+/// The same, without the records of some `tasks`.
+pub(super) async fn newest_outside<T: DeserializeOwned>(
+    pool: &AnyPool,
+    [table, condition]: [&'static str; 2],
+    values: &[(&'static str, Option<&str>)],
+    tasks: &[Label],
+    page: Page,
+) -> Result<Vec<T>, StoreError> {
+    let equal = values.iter().filter_map(|&(column, value)| Some((column, "=", value?)));
+    let given: Vec<_> =
+        equal.chain(tasks.iter().map(|task| ("COALESCE(task, '')", "<>", &**task))).collect();
     let tests: String = (3..)
-        .zip(given())
-        .map(|(number, (column, _))| format!(" AND {column} = ${number}"))
+        .zip(&given)
+        .map(|(number, (column, test, _))| format!(" AND {column} {test} ${number}"))
         .collect();
     let sql = format!(
         "SELECT record FROM {table} WHERE id < $1 AND {condition}{tests} ORDER BY id DESC LIMIT $2"
     );
     let list = query(AssertSqlSafe(sql)).bind(page.upper_id()).bind(i64::from(page.limit));
-    records(&given().fold(list, |list, (_, value)| list.bind(value)).fetch_all(pool).await?)
+    records(
+        &given
+            .into_iter()
+            .fold(list, |list, (_, _, value)| list.bind(value))
+            .fetch_all(pool)
+            .await?,
+    )
 }
 
 pub(super) fn records<T: DeserializeOwned>(rows: &[AnyRow]) -> Result<Vec<T>, StoreError> {

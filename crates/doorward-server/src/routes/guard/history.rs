@@ -61,16 +61,17 @@ impl Payload for ReadThrough {
     get, path = "/api/v1/guard/journal", tag = "guard: staff", params(JournalFilter, Paging),
     security(("session" = [])),
     responses(
-        (status = 200, description = "Newest first", body = Journal),
+        (status = 200, description = "Newest first. A viewer sees no private task's rows", body = Journal),
         (status = "default", description = "Refused"),
     ),
 )]
 pub(super) async fn list_journal(
     State(app): State<Arc<App>>,
-    _: Staff,
-    Asked(filter): Asked<JournalFilter>,
+    Staff(actor): Staff,
+    Asked(mut filter): Asked<JournalFilter>,
     paging: Paging,
 ) -> Result<Json<Journal>, Failure> {
+    filter.hidden_tasks = app.server.keeper.view().policy.tasks_hidden_from(&actor);
     Ok(Json(Journal { entries: caught_up(&app).await?.journal(&filter, paging.page()).await? }))
 }
 
@@ -85,10 +86,12 @@ pub(super) async fn list_journal(
 )]
 pub(super) async fn show_entry(
     State(app): State<Arc<App>>,
-    _: Staff,
+    Staff(actor): Staff,
     call: Id,
 ) -> Result<Json<Entry>, Failure> {
     let entry = caught_up(&app).await?.entry(call.id).await?;
+    let hidden = app.server.keeper.view().policy.tasks_hidden_from(&actor);
+    let entry = entry.filter(|entry| entry.task.as_ref().is_none_or(|task| !hidden.contains(task)));
     let message = "No call that has ended has that id.";
     entry
         .map(Json)

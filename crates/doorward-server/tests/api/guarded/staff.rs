@@ -146,10 +146,16 @@ async fn a_person_is_blocked_from_a_flag_and_let_back_in_and_a_viewer_sees_no_pr
         (site.chat().await.status, &*owner.post(&lift, json!({})).await.refusal()),
         (200, "409 not_blocked")
     );
-    for route in ["blocks?lifted=true", "events", "activity", "inbox"] {
+    for route in
+        ["blocks?lifted=true", "events", "activity", "inbox", "journal", "journal?user=ann"]
+    {
         let text = viewer.get(&format!("{GUARD}/{route}")).await.text;
         assert!(!text.contains("secret") && !text.contains(&call), "{text}");
     }
+    let row = format!("{GUARD}/journal/{call}");
+    assert_eq!([viewer.get(&row).await.status, manager.get(&row).await.status], [404, 200]);
+    assert_eq!(viewer.get(&format!("{GUARD}/journal?task=t")).await.json, json!({"entries": []}));
+    assert!(manager.get(&format!("{GUARD}/journal")).await.text.contains(&call));
     assert_eq!(listed(&manager, "blocks?lifted=true", "blocks", "/liftNote").await, ["secret"]);
     // The Owner watches, and is not told of what they did themselves.
     assert_eq!(
