@@ -46,6 +46,9 @@ pub struct EndpointSettings {
     /// Lets calls and the key go unencrypted to another machine.
     #[serde(default)]
     pub allow_plain_http: bool,
+    /// Where money is limited, lets calls ask for what is billed beyond the model's price.
+    #[serde(default)]
+    pub allow_unpriced_extras: bool,
     /// How long it may be silent.
     pub timeout_seconds: Option<NonZeroU32>,
     /// False for a server that refuses `stream_options`.
@@ -112,6 +115,13 @@ impl Endpoint {
     pub fn timeout(&self) -> Duration {
         let given = self.settings.timeout_seconds;
         given.map_or(USUAL_TIMEOUT, |seconds| Duration::from_secs(seconds.get().into()))
+    }
+
+    /// Whether a call must not ask for what is billed beyond the model's price, where money is
+    /// limited. OpenRouter reports its whole bill, and Ollama has no such things.
+    pub fn refuses_extras(&self) -> bool {
+        matches!(self.kind, EndpointKind::OpenAi | EndpointKind::Anthropic)
+            && !self.settings.allow_unpriced_extras
     }
 
     /// Whether a streamed chat completion must ask for its usage. OpenRouter always sends it.

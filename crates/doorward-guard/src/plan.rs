@@ -9,6 +9,11 @@ use crate::{
     Tariff, Unit, Usage, Verb,
 };
 
+/// The most answers that one call may ask for, as at OpenAI.
+pub const MOST_ANSWERS: u32 = 128;
+/// The longest answer that is held for at a model whose own maximum is unknown.
+const MOST_OUTPUT_TOKENS: NonZeroU32 = NonZeroU32::new(1_000_000).unwrap();
+
 /// A call that has yet to be made.
 #[derive(Clone, Debug)]
 pub struct Call<'a> {
@@ -30,6 +35,8 @@ pub struct Call<'a> {
     pub max_output_tokens: Option<NonZeroU32>,
     /// How many answers it asks for.
     pub answers: u32,
+    /// Something that it asks for, which is billed and is in no price.
+    pub unpriced_extra: Option<&'static str>,
     /// Whether it carries a valid admission.
     pub is_admitted: bool,
 }
@@ -47,6 +54,7 @@ impl<'a> Call<'a> {
             input: Usage::default(),
             max_output_tokens: None,
             answers: 1,
+            unpriced_extra: None,
             is_admitted: false,
         }
     }
@@ -86,11 +94,14 @@ impl Policy {
         let most = Usage { output_tokens: self.most_output(call), ..call.input };
         let tariff = Tariff::new(call.models, call.verb, most);
         // An admitted call skips the task's limits but is counted in them, so it needs a price too.
-        if caps.iter().any(|cap| cap.unit == Unit::Money)
-            && let Some(model) = tariff.unpriced()
-        {
-            let (endpoint, model) = (call.endpoint.clone(), model.clone());
-            return Err(Refusal::ModelUnpriced { endpoint, model, verb: call.verb });
+        if caps.iter().any(|cap| cap.unit == Unit::Money) {
+            if let Some(model) = tariff.unpriced() {
+                let (endpoint, model) = (call.endpoint.clone(), model.clone());
+                return Err(Refusal::ModelUnpriced { endpoint, model, verb: call.verb });
+            }
+            if let Some(extra) = call.unpriced_extra {
+                return Err(Refusal::ExtraUnpriced { endpoint: call.endpoint.clone(), extra });
+            }
         }
         if call.is_admitted {
             caps.drain(..limit_count.min(caps.len()));
@@ -138,8 +149,12 @@ impl Policy {
             return 0;
         }
         let usual = self.rules().guard.default_output_tokens;
-        let models = call.models.iter().map(|model| model.max_output_tokens.unwrap_or(usual));
-        let each = call.max_output_tokens.or(models.max()).unwrap_or(usual);
+        let caps = call.models.iter().map(|model| match call.max_output_tokens {
+            // Holding more than the model can write would only keep other calls waiting.
+            Some(own) => own.min(model.max_output_tokens.unwrap_or(MOST_OUTPUT_TOKENS)),
+            None => model.max_output_tokens.unwrap_or(usual),
+        });
+        let each = caps.max().or(call.max_output_tokens).unwrap_or(usual);
         each.get().saturating_mul(call.answers.max(1))
     }
 }

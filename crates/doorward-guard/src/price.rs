@@ -58,6 +58,19 @@ impl Usage {
     pub fn total_tokens(&self) -> u64 {
         self.all_input() + self.all_output()
     }
+
+    /// What is left of it without an advisor's `share`.
+    pub(crate) fn without(self, share: &Self) -> Self {
+        let rest = |count: fn(&Self) -> u32| count(&self).saturating_sub(count(share));
+        Self {
+            input_tokens: rest(|usage| usage.input_tokens),
+            output_tokens: rest(|usage| usage.output_tokens),
+            cache_read_tokens: rest(|usage| usage.cache_read_tokens),
+            cache_write_tokens: rest(|usage| usage.cache_write_tokens),
+            cache_write_1h_tokens: rest(|usage| usage.cache_write_1h_tokens),
+            ..self
+        }
+    }
 }
 
 /// A model's prices, in dollars for a million unless said otherwise.
@@ -115,6 +128,11 @@ impl Price {
 
     /// The cost of one call, rounded up once.
     pub fn cost(&self, usage: &Usage) -> Money {
+        Money::at_least(self.millionths(usage))
+    }
+
+    /// The same, not yet rounded.
+    pub(crate) fn millionths(&self, usage: &Usage) -> Decimal {
         let tiers = self.tiers.iter().filter(|tier| usage.all_input() > tier.above);
         let tier = tiers.max_by_key(|tier| tier.above).map(|tier| &tier.price);
         let rate = |pick: fn(&Self) -> Option<Rate>| tier.and_then(pick).or(pick(self));
@@ -132,7 +150,7 @@ impl Price {
             (usage.characters, self.characters),
         ];
         let by_the_piece = [(usage.images, self.image), (1, self.request)];
-        Money::at_least(sum(&by_the_million) + sum(&by_the_piece) * MILLION)
+        sum(&by_the_million) + sum(&by_the_piece) * MILLION
     }
 
     /// The most that a call can cost if it uses `usage`: its input may all go into the cache.

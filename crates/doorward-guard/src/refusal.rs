@@ -43,6 +43,13 @@ pub enum Refusal {
         /// What it was asked for.
         verb: Verb,
     },
+    /// Money is limited, and the call asks for something that is billed beyond the model's price.
+    ExtraUnpriced {
+        /// Where it would go.
+        endpoint: Label,
+        /// What it asks for.
+        extra: &'static str,
+    },
     /// A limit or a budget is full.
     NoRoom(Box<Reading>),
 }
@@ -57,7 +64,7 @@ impl Refusal {
             Self::TaskBlocked { .. } => "task_blocked",
             Self::ModelUnfit { .. } => "model_unfit",
             Self::ModelUnverified { .. } => "model_unverified",
-            Self::ModelUnpriced { .. } => "model_unpriced",
+            Self::ModelUnpriced { .. } | Self::ExtraUnpriced { .. } => "model_unpriced",
             Self::NoRoom(full) => match full.cap.ceiling {
                 Ceiling::Limit { .. } => "task_limit_exceeded",
                 Ceiling::Budget { .. } => "budget_exceeded",
@@ -73,6 +80,7 @@ impl Refusal {
             Self::ModelUnfit { model, missing } => json!({"model": model, "missing": missing}),
             Self::ModelUnverified { model, unclear } => json!({"model": model, "unclear": unclear}),
             Self::ModelUnpriced { model, .. } => json!({"model": model}),
+            Self::ExtraUnpriced { extra, .. } => json!({"extra": extra}),
             Self::NoRoom(full) => {
                 let (cap, unit) = (&full.cap, full.cap.unit);
                 let scope = match cap.ceiling {
@@ -131,6 +139,11 @@ impl fmt::Display for Refusal {
                      {{ {rates} }} under [endpoints.{endpoint}.models.\"{model}\"]."
                 )
             }
+            Self::ExtraUnpriced { endpoint, extra } => write!(
+                formatter,
+                "Money is limited here, and the price of {extra} is unknown. Leave it out, or set \
+                 allow_unpriced_extras = true under [endpoints.{endpoint}]."
+            ),
             Self::NoRoom(full) if full.is_only_held() => write!(
                 formatter,
                 "Calls in progress hold what is left of the {}. Try again shortly.",

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use doorward_guard::{Ledger, Status};
+use doorward_guard::{Ledger, Money, Status};
 use doorward_store::StoreError;
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -14,6 +14,11 @@ use crate::journal::{Awaiting, Line, OpenCall, Record};
 use crate::{Keeper, Ticket, Unavailable};
 
 const MOST_AWAITED: usize = 50_000;
+/// A report is believed up to this many times its hold, and this much more for a program that
+/// made no estimate.
+const BELIEVED_HOLDS: u64 = 10;
+const SPARE_MONEY: Money = Money(25_000_000);
+const SPARE_TOKENS: u64 = 2_000_000;
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -26,6 +31,16 @@ impl Awaited {
 }
 
 impl Ticket {
+    /// Whether its charge is near enough to its hold to be true. A site's budget cannot be forgiven,
+    /// so one wrong report could otherwise stop every call for a month.
+    pub fn is_plausible(&self) -> bool {
+        let held = self.held.as_ref().map(|(hold, _)| hold.tally).unwrap_or_default();
+        let most = |held: u64, spare| held.saturating_mul(BELIEVED_HOLDS).saturating_add(spare);
+        let used = self.entry.tally();
+        used.money.0 <= most(held.money.0, SPARE_MONEY.0)
+            && used.tokens <= most(held.tokens, SPARE_TOKENS)
+    }
+
     /// Keeps the hold, across restarts too, until the call is [`resume`](Keeper::resume)d. If it
     /// is not by `until`, its charge so far stands, since the provider may have billed it.
     pub async fn await_report(mut self, until: Timestamp) -> Result<(), Unavailable> {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use doorward_guard::{
-    Account, BudgetScope, Calendar, Call, Ceiling, Entry, Event, Hold, Ledger, Money, Needs,
-    Policy, Reading, Refusal, Status, Tariff, Usage, Verb,
+    Account, Advice, BudgetScope, Calendar, Call, Ceiling, Entry, Event, Hold, Ledger, Money,
+    Needs, Policy, Reading, Refusal, Status, Tariff, Usage, Verb,
 };
 use uuid::Uuid;
 
@@ -46,6 +46,8 @@ pub struct Spent<'a> {
     pub is_estimated: bool,
     /// The model that answered, if the provider says.
     pub model: Option<&'a str>,
+    /// The advisors' shares of the counts.
+    pub advice: &'a [Advice],
     /// What the provider says that it charged.
     pub billed: Option<Money>,
 }
@@ -166,8 +168,13 @@ impl Ticket {
         let (Some((_, tariff)), entry) = (&self.held, &mut self.entry) else { return };
         if entry.verb != Verb::CountTokens {
             (entry.counted, entry.usage, entry.estimated) = (true, spent.usage, spent.is_estimated);
-            tariff.charge(entry, spent.model, spent.billed);
+            tariff.charge(entry, spent.model, spent.advice, spent.billed);
         }
+    }
+
+    /// The usage that is held for the call.
+    pub fn most_usage(&self) -> Usage {
+        self.held.as_ref().map(|(_, tariff)| tariff.most_usage()).unwrap_or_default()
     }
 
     /// Takes the charge back, from a call that the provider turned away.

@@ -42,8 +42,12 @@ impl Failure {
     }
 
     /// Says that trying again in a second may work.
-    pub fn passing(mut self) -> Self {
-        (self.0.is_passing, self.0.retry_after) = (true, Some(1));
+    pub fn passing(self) -> Self {
+        self.passing_in(1)
+    }
+
+    pub fn passing_in(mut self, seconds: u64) -> Self {
+        (self.0.is_passing, self.0.retry_after) = (true, Some(seconds));
         self
     }
 
@@ -121,7 +125,8 @@ impl From<Stop> for Failure {
             Refusal::TaskBlocked { .. } => StatusCode::FORBIDDEN,
             Refusal::ModelUnfit { .. }
             | Refusal::ModelUnverified { .. }
-            | Refusal::ModelUnpriced { .. } => StatusCode::UNPROCESSABLE_ENTITY,
+            | Refusal::ModelUnpriced { .. }
+            | Refusal::ExtraUnpriced { .. } => StatusCode::UNPROCESSABLE_ENTITY,
             Refusal::NoRoom(_) => StatusCode::TOO_MANY_REQUESTS,
         };
         let mut failure = Self::new(status, refusal.code(), &refusal);

@@ -50,6 +50,8 @@ pub(crate) trait Operation: Sized + Send + Sync + 'static {
 /// The budgets of calls a minute, which all the routes share.
 pub(crate) struct Budgets {
     staff: RateLimit<Uuid>,
+    /// Application keys', for the gateway's scans.
+    pub keys: RateLimit<Option<Uuid>>,
     jobs: RateLimit<String>,
     addresses: RateLimit<IpAddr>,
 }
@@ -58,6 +60,7 @@ impl Budgets {
     pub fn new(per_minute: u32) -> Self {
         Self {
             staff: RateLimit::per_minute(per_minute),
+            keys: RateLimit::per_minute(per_minute),
             jobs: RateLimit::per_minute(per_minute),
             addresses: RateLimit::per_minute(per_minute.saturating_mul(CALLERS_PER_ADDRESS)),
         }

@@ -81,6 +81,11 @@ impl Allowance {
         }
     }
 
+    /// The seconds to wait, if the call was not granted.
+    pub fn wait(self) -> Option<u64> {
+        (!self.granted).then_some(self.reset_seconds)
+    }
+
     pub fn headers(self) -> HeaderMap {
         HeaderMap::from_iter([
             (HeaderName::from_static("ratelimit-limit"), self.limit.into()),

@@ -8,6 +8,10 @@ use crate::{PartKind, Route, Unreadable};
 
 impl Walk<'_> {
     pub fn chat(&mut self, route: Route, root: Json<'_>) -> Result<(), Unreadable> {
+        let variables = root.get("prompt").and_then(|prompt| prompt.get("variables"));
+        for (_, value) in variables.into_iter().flat_map(Json::members) {
+            self.spoken(Some(value), Some(Speaker::User));
+        }
         for name in ["system", "instructions"] {
             self.spoken(root.get(name), Some(Speaker::System));
         }
@@ -23,10 +27,7 @@ impl Walk<'_> {
             if root.get(name).is_some_and(|tools| !tools.is_array()) {
                 return Err(Unreadable::Member(name, "an array"));
             }
-            for tool in root.list(name) {
-                self.summary.shown.insert(Need::Tools);
-                self.tool(tool);
-            }
+            root.list(name).for_each(|tool| self.tool(tool));
         }
         // Cohere's and vLLM's way to attach texts.
         root.list("documents").for_each(|text| self.outside(PartKind::Document, [text]));
@@ -60,6 +61,8 @@ impl Walk<'_> {
                 self.last_said.clear();
             }
         }
+        // A tool's result must stay in Anthropic's turn, so the person's next words join it there.
+        let latest = latest.max(self.passed_over);
         self.parts[earlier..latest].iter_mut().for_each(|part| part.is_latest = false);
         Ok(())
     }
@@ -93,6 +96,9 @@ impl Walk<'_> {
                 self.unscannable("reference");
             }
             "image_generation_call" => self.media("image", None, item),
+            "configuration_update" => {
+                item.get("tools").into_iter().for_each(|update| self.tool_update(update));
+            }
             "additional_tools" | "mcp_list_tools" | "tool_search_output" => {
                 item.list("tools").for_each(|tool| self.tool(tool));
             }

@@ -1,10 +1,11 @@
-//! Walks messages' content and tools' definitions, in any of the three chat formats. Their blocks
-//! have different names, so one walk serves all, and a block in the wrong format is still seen.
+//! Walks messages' content, in any of the three chat formats. Their blocks have different names,
+//! so one walk serves all, and a block in the wrong format is still seen.
 
 use doorward_guard::{Need, Speaker};
 
 use crate::json::Json;
 use crate::part::Piece;
+use crate::tools::prose_of;
 use crate::{Part, PartKind, Summary};
 
 /// What a picture, a recording or a file is taken to cost until the provider says.
@@ -20,6 +21,12 @@ pub(crate) struct Walk<'w> {
     pub parts: Vec<Part>,
     /// The strings of the last message, if the person wrote it.
     pub last_said: Vec<Piece>,
+    /// The nodes that name advisors' models.
+    pub advisors: Vec<usize>,
+    /// How many parts there were after the last `tool_result` block.
+    pub answered: usize,
+    /// How many parts are in or before a `tool_result` block that text has followed.
+    pub passed_over: usize,
     pub media_bytes: usize,
     pub media_tokens: usize,
 }
@@ -53,28 +60,6 @@ impl Walk<'_> {
         let mut pieces = Vec::new();
         self.members(object, &mut pieces);
         self.add(kind, pieces);
-    }
-
-    pub fn tool(&mut self, tool: Json<'_>) {
-        const HOSTED: [&str; 7] =
-            ["web_", "file_search", "mcp", "code_", "image_generation", "advisor", "openrouter:"];
-        let kind = tool.word("type");
-        let function = tool.get("function").or(tool.get("custom")).unwrap_or(tool);
-        let own = ["description", "server_description"].map(|name| function.get(name));
-        let own = own.into_iter().flatten().filter(|description| description.is_string());
-        let mut pieces: Vec<_> = own.map(|description| Piece::Text(description.index)).collect();
-        if HOSTED.iter().any(|hosted| kind.starts_with(hosted)) {
-            // Its other members may be credentials, which no judge should be sent.
-            self.unscannable("hosted_tool");
-        } else if kind == "namespace" {
-            tool.list("tools").for_each(|inner| self.tool(inner));
-        } else {
-            let mut rest = Vec::new();
-            prose_of(tool, &mut rest);
-            rest.retain(|piece| pieces.iter().all(|own| own.node() != piece.node()));
-            pieces.append(&mut rest);
-        }
-        self.add(PartKind::ToolDescription, pieces);
     }
 
     pub fn add(&mut self, kind: PartKind, pieces: Vec<Piece>) {
@@ -112,40 +97,52 @@ impl Walk<'_> {
         // A tool's data may have any keys, and all of it is read, so their case does not matter.
         let kind = if is_outside { block.member("type") } else { block.get("type") };
         let kind = kind.and_then(Json::as_str).unwrap_or_default();
-        let mut media = |walk: &mut Self, what, need| {
-            walk.media(what, need, block);
-            let values = block.members().map(|(_, value)| value);
-            let captions =
-                values.filter(|&value| is_outside && value.is_string() && has_words(value));
-            own.extend(captions.map(|caption| Piece::Text(caption.index)));
+        let mut media = |what, need| {
+            self.media(what, need, block);
+            Some(Vec::new())
         };
-        match &*kind {
+        let inner = |name| block.get(name).filter(|inner| inner.is_object());
+        let taken = match &*kind {
             "image" | "image_url" | "input_image" | "computer_screenshot" => {
-                media(self, "image", Some(Need::Vision));
+                media("image", Some(Need::Vision))
             }
-            "input_audio" | "audio_url" => media(self, "audio", Some(Need::AudioInput)),
-            "video_url" | "input_video" => media(self, "video", None),
-            "container_upload" => media(self, "file", None),
-            "file" if block.get("file").is_some_and(Json::is_object) => {
-                block.get("file").into_iter().for_each(|file| self.file(file));
+            "input_audio" | "audio_url" => media("audio", Some(Need::AudioInput)),
+            "video_url" | "input_video" => media("video", None),
+            "container_upload" => media("file", None),
+            "file" => inner("file").map(|file| self.file(file)),
+            "input_file" => Some(self.file(block)),
+            "document" => inner("source").map(|source| self.document(block, source)),
+            _ => None,
+        };
+        if let Some(taken) = taken {
+            // A tool's data only has to look like media, and the model may read all of it.
+            if is_outside {
+                beside_payload(block, false, &taken, own);
             }
-            "input_file" => self.file(block),
-            "document" if block.get("source").is_some_and(Json::is_object) => self.document(block),
+            return;
+        }
+        match &*kind {
             "search_result" | "web_search_result" => {
                 self.outside_members(PartKind::SearchResult, block);
             }
             _ if is_outside => self.members(block, own),
             "text" | "input_text" | "output_text" => {
+                self.passed_over = self.answered;
                 block.get("text").into_iter().for_each(|text| self.content(text, own, false));
             }
             _ if kind.ends_with("tool_result") => {
                 self.outside(PartKind::ToolResult, block.get("content"));
+                self.answered = self.parts.len();
             }
             "mcp_tool_listing" => block.list("tools").for_each(|tool| self.tool(tool)),
             "tool_addition" => block.get("tool").into_iter().for_each(|tool| self.tool(tool)),
+            "compaction" => {
+                let added = block.list("tool_changes");
+                let added = added.filter(|change| change.word("type") == "tool_addition");
+                added.filter_map(|change| change.get("tool")).for_each(|tool| self.tool(tool));
+            }
             // The model's own words, and markers with none.
-            "thinking" | "redacted_thinking" | "refusal" | "compaction" | "fallback"
-            | "tool_removal" => {}
+            "thinking" | "redacted_thinking" | "refusal" | "fallback" | "tool_removal" => {}
             _ if kind.ends_with("tool_use") => {}
             _ => self.outside_members(PartKind::UnknownShape, block),
         }
@@ -161,7 +158,10 @@ impl Walk<'_> {
             if is_prose(key) {
                 own.push(Piece::Key(key.index));
             }
-            if name.starts_with("encrypted_") && value.is_string() && !has_words(value) {
+            if matches!(&*name, "cache_control" | "prompt_cache_breakpoint") {
+                // The provider refuses a call in which their words are overwritten.
+                prose_of(value, own);
+            } else if name.starts_with("encrypted_") && value.is_string() && !has_words(value) {
                 self.unscannable("encrypted");
             } else if !(is_structural && value.is_string() && !is_prose(value)) {
                 self.content(value, own, true);
@@ -170,23 +170,32 @@ impl Walk<'_> {
     }
 }
 
-/// The strings of a schema that say something. Names, types and references must stay as they are
-/// for the schema to work, and are left out unless they have words.
-fn prose_of(value: Json<'_>, pieces: &mut Vec<Piece>) {
-    if value.is_string() && is_prose(value) {
-        pieces.push(Piece::Text(value.index));
+/// The prose in a block of media, but for the media itself and the nodes that are `taken`.
+fn beside_payload(value: Json<'_>, is_payload: bool, taken: &[usize], own: &mut Vec<Piece>) {
+    const PAYLOADS: [&str; 4] = ["data", "url", "source", "file_data"];
+    if taken.contains(&value.index) {
+        return;
     }
-    value.items().for_each(|item| prose_of(item, pieces));
+    if value.is_string() && !(is_payload && is_opaque(value)) && is_prose(value) {
+        own.push(Piece::Text(value.index));
+    }
+    value.items().for_each(|item| beside_payload(item, false, taken, own));
     for (key, value) in value.members() {
-        if is_prose(key) {
-            pieces.push(Piece::Key(key.index));
-        }
-        match &*key.as_str().unwrap_or_default() {
-            "description" if value.is_string() => pieces.push(Piece::Text(value.index)),
-            "name" | "$ref" | "$schema" | "pattern" if value.is_string() && !has_words(value) => {}
-            _ => prose_of(value, pieces),
-        }
+        own.extend(is_prose(key).then_some(Piece::Key(key.index)));
+        let name = key.as_str().unwrap_or_default();
+        let is_payload =
+            PAYLOADS.contains(&&*name) || name.ends_with("_url") || name.ends_with("_id");
+        beside_payload(value, is_payload, taken, own);
     }
+}
+
+/// Whether it could be an address or base64. Encoders escape `+` and `=`, and wrap long lines.
+fn is_opaque(string: Json<'_>) -> bool {
+    const SHORTEST_LINE: usize = 60;
+    let text = string.as_str().unwrap_or_default();
+    text.is_ascii()
+        && memchr::memchr2(b' ', b'\t', text.as_bytes()).is_none()
+        && text.lines().rev().skip(1).all(|line| line.len() >= SHORTEST_LINE)
 }
 
 pub(crate) fn is_prose(string: Json<'_>) -> bool {
@@ -197,5 +206,5 @@ fn has_words(string: Json<'_>) -> bool {
     let raw = string.raw();
     !raw.is_ascii()
         || memchr::memchr(b' ', raw).is_some()
-        || memchr::memmem::find(raw, b"\\u").is_some()
+        || memchr::memchr_iter(b'\\', raw).any(|escape| raw.get(escape + 1) != Some(&b'/'))
 }

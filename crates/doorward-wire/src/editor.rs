@@ -1,6 +1,8 @@
 //! The few changes that the gateway makes to a request. Each gives the same bytes on every turn,
 //! so that a provider's prompt cache still works.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use doorward_guard::Model;
 
 use crate::chat::format_option;
@@ -33,7 +35,7 @@ impl<'r> Editor<'r> {
     }
 
     /// Puts `notice` in place of a part's first text, and a numbered marker in place of each other.
-    /// Providers refuse an empty text, and a schema needs its keys and choices to differ.
+    /// Providers refuse an empty text, and an object needs its keys to differ.
     pub fn withhold(&mut self, part: &Part, notice: &str) {
         let mut notice = Some(notice);
         for (number, &piece) in (1..).zip(&part.pieces) {
@@ -44,6 +46,16 @@ impl<'r> Editor<'r> {
                 Piece::Text(_) => text(),
                 Piece::Key(_) => format!("withheld_{number}"),
                 Piece::Encoded(_) => files::encode(&string.as_str().unwrap_or_default(), &text()),
+                Piece::Name(_) => {
+                    // Tools' names must differ, and be the same on every turn.
+                    let hasher = BuildHasherDefault::<DefaultHasher>::default();
+                    format!("withheld_{:x}", hasher.hash_one(string.raw()))
+                }
+                Piece::Kept(_) => continue,
+                Piece::Whole(_, json) => {
+                    self.patch.replace(string, json.to_owned());
+                    continue;
+                }
             };
             self.patch.replace_text(string, &text);
         }

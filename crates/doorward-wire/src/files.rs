@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use doorward_guard::Need;
+use infer::MatcherType;
 
 use crate::PartKind;
 use crate::content::{Walk, is_prose};
@@ -13,49 +14,67 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
-/// How much of a file of no stated type is looked at to tell whether it is text.
+/// How much of a file is looked at to tell its format.
 const SNIFFED_CHARACTERS: usize = 1024;
+/// A file is no text if over one byte in this many is a NUL or is not UTF-8.
+const BYTES_A_FLAW: usize = 10;
+/// Formats that are ZIP or OLE files, and that their openings do not tell apart.
+const OFFICE: [&str; 10] =
+    ["doc", "docx", "epub", "odp", "ods", "odt", "ppt", "pptx", "xls", "xlsx"];
 
 impl Walk<'_> {
-    /// OpenAI's `file` or `input_file`.
-    pub fn file(&mut self, file: Json<'_>) {
-        self.encoded(file.get("file_data"), "", file);
+    /// OpenAI's `file` or `input_file`. Gives the nodes that it has made parts of.
+    pub fn file(&mut self, file: Json<'_>) -> Vec<usize> {
+        let data = self.encoded(file.get("file_data"), "", file);
         let name = file.get("filename").filter(|&name| name.is_string() && is_prose(name));
         self.outside(PartKind::Document, name);
+        data.into_iter().chain(name).map(|taken| taken.index).collect()
     }
 
-    /// Anthropic's `document`.
-    pub fn document(&mut self, document: Json<'_>) {
-        let Some(source) = document.get("source") else { return };
-        let text = match &*source.word("type") {
-            "text" => source.get("data"),
-            "content" => source.get("content"),
-            _ => {
-                self.encoded(source.get("data"), &source.word("media_type"), source);
-                None
-            }
+    /// Anthropic's `document`. Gives the nodes that it has made parts of.
+    pub fn document(&mut self, document: Json<'_>, source: Json<'_>) -> Vec<usize> {
+        let (text, data) = match &*source.word("type") {
+            "text" => (source.get("data"), None),
+            "content" => (source.get("content"), None),
+            _ => (None, self.encoded(source.get("data"), &source.word("media_type"), source)),
         };
         let texts = [text, document.get("title"), document.get("context")];
         self.outside(PartKind::Document, texts.into_iter().flatten());
+        texts.into_iter().chain([data]).flatten().map(|taken| taken.index).collect()
     }
 
-    fn encoded(&mut self, data: Option<Json<'_>>, media_type: &str, whole: Json<'_>) {
+    /// Gives `data` back if it is to be judged.
+    fn encoded<'d>(
+        &mut self,
+        data: Option<Json<'d>>,
+        media_type: &str,
+        whole: Json<'_>,
+    ) -> Option<Json<'d>> {
         self.summary.shown.insert(Need::FileInput);
-        let is_text =
-            |data: &Json<'_>| data.as_str().is_some_and(|data| is_text(&data, media_type));
-        match data.filter(is_text) {
+        let text = data.filter(|data| {
+            let is_link = |data: &str| data.starts_with("https://") || data.starts_with("http://");
+            let name = whole.word("filename");
+            data.as_str()
+                .is_some_and(|data| !is_link(&data) && !is_binary(&data, media_type, &name))
+        });
+        match text {
             Some(data) => self.add(PartKind::Document, vec![Piece::Encoded(data.index)]),
             None => self.media("file", None, whole),
         }
+        text
     }
 }
 
-/// The text of a file, unless it is not base64 of UTF-8.
+/// The text of a file, unless it is not base64 of UTF-8 with at most a few flaws.
 pub(crate) fn decode(data: &str) -> Option<String> {
     let digits: Vec<_> = split(data).1.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
-    let text = String::from_utf8(BASE64.decode(digits).ok()?).ok()?;
-    // UTF-16 can be valid UTF-8, and would be judged as letters with gaps.
-    (!text.contains('\0')).then_some(text)
+    let bytes = BASE64.decode(digits).ok()?;
+    // UTF-16 can be valid UTF-8, and would be judged as other letters than the model reads.
+    let is_utf16 = bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff");
+    let invalid: usize = bytes.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
+    let flaws = invalid + memchr::memchr_iter(0, &bytes).count();
+    (!is_utf16 && flaws * BYTES_A_FLAW <= bytes.len())
+        .then(|| String::from_utf8_lossy(&bytes).replace('\0', ""))
 }
 
 /// `data` with `text` as its content.
@@ -65,21 +84,46 @@ pub(crate) fn encode(data: &str, text: &str) -> String {
 
 /// The header of a data URL, if there is one, and the rest.
 fn split(data: &str) -> (&str, &str) {
-    let comma = data.starts_with("data:").then(|| data.find(',')).flatten();
+    let is_url = data.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"));
+    let comma = is_url.then(|| data.find(',')).flatten();
     data.split_at(comma.map_or(0, |comma| comma + 1))
 }
 
-fn is_text(data: &str, media_type: &str) -> bool {
+/// Whether a file has a known binary format, and is said to have it. Its author chooses its first
+/// bytes, so they alone must not keep a text from the judge.
+fn is_binary(data: &str, media_type: &str, name: &str) -> bool {
     let (header, digits) = split(data);
-    if media_type.starts_with("text/") || header.starts_with("data:text/") {
-        return true;
-    }
     let digits = digits.bytes().filter(|byte| !byte.is_ascii_whitespace());
-    let opening: Vec<_> = digits.take(SNIFFED_CHARACTERS).collect();
-    BASE64.decode(opening).is_ok_and(|opening| {
-        // The opening may end in the middle of a character.
-        let is_utf8 =
-            str::from_utf8(&opening).err().is_none_or(|error| error.error_len().is_none());
-        is_utf8 && !opening.contains(&0) && !opening.starts_with(b"%PDF")
-    })
+    let opening = BASE64.decode(Vec::from_iter(digits.take(SNIFFED_CHARACTERS)));
+    let opening = opening.unwrap_or_default();
+    // Readers of PDF allow a few stray bytes before its header.
+    let late_pdf = || infer::get(&opening[memchr::memmem::find(&opening, b"%PDF-")?..]);
+    let Some(format) = infer::get(&opening).or_else(late_pdf) else { return false };
+    let is_office = format.extension() == "zip" || OFFICE.contains(&format.extension());
+    let is_media = matches!(
+        format.matcher_type(),
+        MatcherType::Image | MatcherType::Audio | MatcherType::Video
+    );
+    if !(is_office || is_media || format.extension() == "pdf") {
+        return false;
+    }
+
+    let in_url = header.get(5..).and_then(|rest| rest.split([';', ',']).next());
+    let declared = in_url.unwrap_or(media_type).trim().to_ascii_lowercase();
+    let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
+    match (&*declared, extension.as_deref()) {
+        ("" | "application/octet-stream", None) => decode(data).is_none(),
+        ("" | "application/octet-stream", Some(extension)) => {
+            extension.replace("jpeg", "jpg").replace("tiff", "tif") == format.extension()
+                || (is_office && OFFICE.contains(&extension))
+        }
+        (declared, _) if declared.ends_with("+json") || declared.ends_with("+xml") => false,
+        (declared, _) => {
+            let is_any = |kinds: [&str; 3]| kinds.iter().any(|kind| declared.starts_with(kind));
+            declared == format.mime_type()
+                || (is_media && is_any(["image/", "audio/", "video/"]))
+                || (is_office
+                    && is_any(["application/vnd.", "application/msword", "application/epub"]))
+        }
+    }
 }

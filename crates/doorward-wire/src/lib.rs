@@ -18,6 +18,7 @@ mod part;
 mod patch;
 mod request;
 mod route;
+mod tools;
 mod usage;
 
 pub use editor::Editor;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use doorward_guard::{Money, Usage};
+use doorward_guard::{Advice, Money, Usage};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -21,6 +21,9 @@ pub struct Meter {
     reported: Option<Reported>,
     /// Whether the report came at the end, and so covers all the output.
     is_report_final: bool,
+    believes_bill: bool,
+    /// Whether the last event closed a stretch of output.
+    is_between_outputs: bool,
     output_bytes: usize,
     images: u32,
     model: Option<String>,
@@ -35,7 +38,9 @@ pub struct Measured {
     pub usage: Usage,
     /// Whether any of it is our estimate.
     pub is_estimated: bool,
-    /// What the provider says that it charged.
+    /// The advisors' shares of it.
+    pub advice: Vec<Advice>,
+    /// What the provider says that it charged in the end.
     pub billed: Option<Money>,
     /// The model that the answer names.
     pub model: Option<String>,
@@ -87,12 +92,25 @@ impl Meter {
             answers: request.answers,
             reported: None,
             is_report_final: false,
+            believes_bill: false,
+            is_between_outputs: false,
             output_bytes: 0,
             images: 0,
             model: None,
             is_complete: false,
             has_failed: false,
         }
+    }
+
+    /// Takes the usage's `cost` as the bill. It is in dollars at OpenRouter, and may be anything
+    /// elsewhere.
+    pub fn believing_bill(self, believes_bill: bool) -> Self {
+        Self { believes_bill, ..self }
+    }
+
+    /// Whether the model may have finished, so that only the usage is still to come.
+    pub fn may_have_finished(&self) -> bool {
+        self.is_complete || self.is_between_outputs
     }
 
     /// Reads an answer that is not a stream. One that is out of shape is all taken as output.
@@ -141,7 +159,10 @@ impl Meter {
         Measured {
             usage,
             is_estimated,
-            billed: reported.and_then(Reported::cost),
+            advice: reported.map(Reported::advice).unwrap_or_default(),
+            billed: reported
+                .filter(|_| self.believes_bill && self.is_report_final)
+                .and_then(Reported::cost),
             model: self.model.clone(),
             is_complete: self.is_complete,
             has_failed: self.has_failed,
@@ -160,6 +181,9 @@ impl Meter {
         };
         let kind = event.r#type.as_deref().unwrap_or_default();
         let choices = event.choices.as_deref();
+        if !matches!(kind, "ping" | "keepalive") {
+            self.is_between_outputs = kind.ends_with(".done") || kind == "content_block_stop";
+        }
         if kind.is_empty() && choices.is_none() && event.usage.is_none() && event.error.is_none() {
             self.read_unknown(data);
         }

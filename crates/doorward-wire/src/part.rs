@@ -44,18 +44,30 @@ pub struct Part {
     pub(crate) pieces: Vec<Piece>,
 }
 
-/// A string of the document, by its node.
+/// A value of the document, by its node.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Piece {
     Text(usize),
     Key(usize),
     /// Text in base64, perhaps as a data URL.
     Encoded(usize),
+    /// A tool's name, whose replacement must be a name too.
+    Name(usize),
+    /// A string that is judged, and is not overwritten by itself.
+    Kept(usize),
+    /// No text, but a value that this JSON replaces when the part is withheld.
+    Whole(usize, &'static str),
 }
 
 impl Piece {
     pub fn node(self) -> usize {
-        let (Self::Text(node) | Self::Key(node) | Self::Encoded(node)) = self;
-        node
+        match self {
+            Self::Text(node) | Self::Key(node) | Self::Encoded(node) | Self::Name(node) => node,
+            Self::Kept(node) | Self::Whole(node, _) => node,
+        }
+    }
+
+    pub fn has_text(self) -> bool {
+        !matches!(self, Self::Whole(..))
     }
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use bytes::Bytes;
-use doorward_guard::{Label, Needs, Speaker, Usage};
+use doorward_guard::{Label, MOST_ANSWERS, Needs, Speaker, Usage};
 
 use crate::content::{MEDIA_TOKENS, Walk};
 use crate::form::Form;
@@ -45,6 +45,10 @@ pub struct Summary {
     pub streams: bool,
     /// Its cap on each answer.
     pub max_output_tokens: Option<NonZeroU32>,
+    /// The same, for a server that reads only the name `max_tokens`.
+    pub max_tokens: Option<NonZeroU32>,
+    /// Something that it asks for, and that the provider bills beyond the model's price.
+    pub extra: Option<&'static str>,
     /// How many answers it asks for.
     pub answers: u32,
     /// A generous estimate of its input, to hold.
@@ -110,9 +114,13 @@ impl<'a> Request<'a> {
 
     /// A part's strings as they were written. Two parts with the same ones have the same text.
     pub fn spelling(&self, part: &Part) -> impl Iterator<Item = &[u8]> {
-        part.pieces.iter().filter_map(|&piece| Some((piece, self.node(piece)?))).flat_map(
-            |(piece, node)| [if let Piece::Encoded(_) = piece { b"e" } else { b"t" }, node.raw()],
-        )
+        part.pieces
+            .iter()
+            .filter(|piece| piece.has_text())
+            .filter_map(|&piece| Some((piece, self.node(piece)?)))
+            .flat_map(|(piece, node)| {
+                [if let Piece::Encoded(_) = piece { b"e" } else { b"t" }, node.raw()]
+            })
     }
 
     /// A part's text, unless it is a file that cannot be decoded.
@@ -139,7 +147,8 @@ impl<'a> Request<'a> {
     }
 
     fn joined(&self, pieces: &[Piece]) -> Option<String> {
-        let texts = pieces.iter().map(|&piece| match (piece, self.node(piece)?.as_str()?) {
+        let texts = pieces.iter().filter(|piece| piece.has_text());
+        let texts = texts.map(|&piece| match (piece, self.node(piece)?.as_str()?) {
             (Piece::Encoded(_), data) => files::decode(&data).map(Into::into),
             (_, text) => Some(text),
         });
@@ -155,12 +164,15 @@ impl<'a> Request<'a> {
         if !root.is_object() {
             return Err(Unreadable::Member("the whole", "an object"));
         }
-        let mut summary = Summary::of_options(root)?;
+        let mut summary = Summary::of_options(route, root)?;
         let mut walk = Walk {
             summary: &mut summary,
             scan_also,
             parts: Vec::new(),
             last_said: Vec::new(),
+            advisors: Vec::new(),
+            answered: 0,
+            passed_over: 0,
             media_bytes: 0,
             media_tokens: 0,
         };
@@ -174,7 +186,13 @@ impl<'a> Request<'a> {
             }
             Route::Embeddings | Route::Speech | Route::ImageGenerations => {}
         }
-        let Walk { parts, last_said, media_bytes, media_tokens, .. } = walk;
+        let Walk { parts, last_said, advisors, media_bytes, media_tokens, .. } = walk;
+        // OpenRouter's `models`, and Anthropic's `fallbacks` and advisors.
+        let others = root.list("fallbacks").map(|other| other.get("model").unwrap_or(other));
+        let advisors = advisors.into_iter().map(|node| document.at(node));
+        for name in root.list("models").chain(others).chain(advisors) {
+            summary.add_fallback(name)?;
+        }
         if route == Route::Speech {
             let text = root.get("input").and_then(Json::as_str);
             let text = text.ok_or(Unreadable::Member("input", "a string"))?;
@@ -194,10 +212,7 @@ impl<'a> Request<'a> {
         let mut summary = Summary {
             model: form.field("model")?.map(model_name).transpose()?,
             streams: form.field("stream")? == Some("true"),
-            answers: answers
-                .or(Err(Unreadable::Member("n", "a whole number")))?
-                .unwrap_or(1)
-                .max(1),
+            answers: bounded(answers.or(Err(Unreadable::Member("n", "a whole number")))?)?,
             unscannable: Vec::from_iter((form.pictures > 0).then_some(("image", form.pictures))),
             ..Summary::default()
         };
@@ -214,7 +229,7 @@ impl<'a> Request<'a> {
 }
 
 impl Summary {
-    fn of_options(root: Json<'_>) -> Result<Self, Unreadable> {
+    fn of_options(route: Route, root: Json<'_>) -> Result<Self, Unreadable> {
         if root.get("background").is_some_and(|background| {
             // An image's background is a word of its own; a lenient provider takes "true" as true.
             !matches!(background.raw(), b"false" | b"\"auto\"" | b"\"opaque\"" | b"\"transparent\"")
@@ -227,22 +242,28 @@ impl Summary {
         if root.get("models").is_some_and(|list| !list.is_array()) {
             return Err(Unreadable::Member("models", "an array"));
         }
-        // OpenRouter's `models`, and Anthropic's `fallbacks` and advisors.
-        let advisors = root.list("tools").filter(|tool| tool.word("type").starts_with("advisor"));
-        let others = root.list("fallbacks").chain(advisors);
-        let names =
-            root.list("models").chain(others.map(|other| other.get("model").unwrap_or(other)));
-        let name_of = |name: Json<'_>| model_name(&name.as_str().unwrap_or_default());
-        let fallbacks =
-            names.take(MOST_FALLBACKS + 1).map(name_of).collect::<Result<Vec<_>, _>>()?;
-        if fallbacks.len() > MOST_FALLBACKS {
-            return Err(Unreadable::Member("the fallback models", "16 at most"));
+        // A lenient provider streams for "true" or 1, and we would not have asked for the usage.
+        let stream = root.get("stream");
+        if stream.is_some_and(|stream| !matches!(stream.raw(), b"true" | b"false")) {
+            return Err(Unreadable::Member("stream", "true or false"));
         }
 
-        let caps =
-            ["max_tokens", "max_completion_tokens", "max_output_tokens"].map(|name| root.get(name));
-        let caps =
-            caps.into_iter().chain(root.list("fallbacks").map(|other| other.get("max_tokens")));
+        // A provider ignores the names of another route, so they cap nothing.
+        let max_tokens = root.get("max_tokens");
+        let max_output_tokens = match route {
+            Route::Chat => highest(max_tokens.into_iter().chain(root.get("max_completion_tokens"))),
+            Route::Responses => highest(root.get("max_output_tokens")),
+            Route::Messages => max_tokens.and_then(|own| {
+                let others = root.list("fallbacks").filter_map(|other| other.get("max_tokens"));
+                highest(others.chain([own]))
+            }),
+            _ => None,
+        };
+        let is_faster = |holder: Json<'_>| {
+            holder.word("speed") == "fast"
+                || matches!(&*holder.word("service_tier"), "priority" | "fast" | "ultrafast")
+        };
+        let is_faster = is_faster(root) || root.list("fallbacks").any(is_faster);
         // The editor reads these, and a second spelling must be found before anything is sent.
         for (outer, inner) in
             [("stream_options", "include_usage"), ("provider", "require_parameters")]
@@ -251,16 +272,24 @@ impl Summary {
         }
         Ok(Self {
             model: root.get("model").map(name_of).transpose()?,
-            fallbacks,
-            streams: root.get("stream").is_some_and(Json::is_true),
-            max_output_tokens: caps
-                .flatten()
-                .filter_map(Json::as_count)
-                .max()
-                .and_then(NonZeroU32::new),
-            answers: root.get("n").and_then(Json::as_count).unwrap_or(1).max(1),
+            streams: stream.is_some_and(Json::is_true),
+            max_output_tokens,
+            max_tokens: highest(max_tokens),
+            extra: is_faster.then_some("a faster service tier"),
+            answers: bounded(root.get("n").and_then(Json::as_count))?,
             ..Self::default()
         })
+    }
+
+    fn add_fallback(&mut self, name: Json<'_>) -> Result<(), Unreadable> {
+        let name = name_of(name)?;
+        if !self.fallbacks.contains(&name) {
+            self.fallbacks.push(name);
+        }
+        match self.fallbacks.len() > MOST_FALLBACKS {
+            true => Err(Unreadable::Member("the fallback models", "16 at most")),
+            false => Ok(()),
+        }
     }
 
     fn estimate(&mut self, route: Route, text_bytes: usize, media_tokens: usize) {
@@ -269,6 +298,21 @@ impl Summary {
         self.most_input = input(text_bytes + media_tokens);
         self.likely_input = input(text_bytes.div_ceil(USUAL_BYTES_A_TOKEN) + media_tokens);
     }
+}
+
+/// The highest of some caps. To some servers one of zero or less is no cap, so then there is none.
+fn highest<'d>(caps: impl IntoIterator<Item = Json<'d>>) -> Option<NonZeroU32> {
+    let mut caps = caps.into_iter().map(|cap| cap.as_count().and_then(NonZeroU32::new));
+    caps.try_fold(None, |most: Option<NonZeroU32>, cap| Some(most.max(Some(cap?))))?
+}
+
+fn bounded(answers: Option<u32>) -> Result<u32, Unreadable> {
+    let answers = Some(answers.unwrap_or(1).max(1)).filter(|&answers| answers <= MOST_ANSWERS);
+    answers.ok_or(Unreadable::Member("n", "128 at most"))
+}
+
+fn name_of(name: Json<'_>) -> Result<Label, Unreadable> {
+    model_name(&name.as_str().unwrap_or_default())
 }
 
 fn model_name(name: &str) -> Result<Label, Unreadable> {

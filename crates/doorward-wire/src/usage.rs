@@ -1,6 +1,6 @@
 //! The providers' `usage` objects, whose counts overlap in different ways.
 
-use doorward_guard::{Money, Rate, Usage};
+use doorward_guard::{Advice, Money, Rate, Usage};
 use serde::Deserialize;
 
 use crate::Dialect;
@@ -22,6 +22,7 @@ pub(crate) struct Reported {
     cache_creation: Option<Details>,
     iterations: Option<Vec<Reported>>,
     r#type: Option<String>,
+    model: Option<String>,
     cost: Option<serde_json::Value>,
     cost_details: Option<CostDetails>,
     is_byok: Option<bool>,
@@ -61,6 +62,13 @@ impl Reported {
             Dialect::OpenAi => self.by_parts(),
             Dialect::Anthropic => self.input_tokens.map(|_| self.by_sums()),
         }
+    }
+
+    /// The advisors' shares of those counts.
+    pub fn advice(&self) -> Vec<Advice> {
+        let steps = self.iterations.iter().flatten();
+        let steps = steps.filter(|step| step.r#type.as_deref() == Some("advisor_message"));
+        steps.map(|step| Advice { model: step.model.clone(), usage: step.by_sums() }).collect()
     }
 
     /// What OpenRouter charged. With one's own key that is only its fee, and the rest is apart.

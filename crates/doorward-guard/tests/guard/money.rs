@@ -66,7 +66,7 @@ fn the_operators_price_wins_over_a_bill_and_a_bill_over_a_catalogue() {
             site.policy.plan(&Call::new(Verb::Chat, name("main"), models), site.now).unwrap();
         let mut entry =
             Entry { usage: tokens(10, 0), ..Entry::new(Uuid::nil(), site.now, Verb::Chat) };
-        plan.tariff.charge(&mut entry, answered, billed.map(Money));
+        plan.tariff.charge(&mut entry, answered, &[], billed.map(Money));
         entry.cost.map(|cost| cost.0)
     };
     let own = model("price = { input = 1, output = 1 }");
@@ -77,6 +77,19 @@ fn the_operators_price_wins_over_a_bill_and_a_bill_over_a_catalogue() {
     assert_eq!(charged(&both, Some("dear"), Some(77)), Some(77));
     assert_eq!(charged(&both, Some("neither"), None), Some(90));
     assert_eq!(charged(&[model("")], None, None), None);
+}
+
+#[test]
+fn no_more_output_is_held_than_the_model_can_write() {
+    let site = Site::new("");
+    for (facts, held) in [("max_output_tokens = 4096", 4096), ("", 1_000_000)] {
+        let models = [model(facts)];
+        let call = Call {
+            max_output_tokens: u32::MAX.try_into().ok(),
+            ..Call::new(Verb::Chat, name("main"), &models)
+        };
+        assert_eq!(site.policy.plan(&call, site.now).unwrap().hold.tally.tokens, held);
+    }
 }
 
 proptest! {

@@ -60,7 +60,11 @@ pub(super) async fn prepare(
         user,
         shown: asked.shown,
         input: asked.most_input,
-        max_output_tokens: asked.max_output_tokens,
+        max_output_tokens: match (endpoint.kind, route) {
+            (EndpointKind::Ollama, Route::Chat) => asked.max_tokens,
+            _ => asked.max_output_tokens,
+        },
+        unpriced_extra: asked.extra.filter(|_| endpoint.refuses_extras()),
         answers: asked.answers,
         ..Call::new(route.verb(), endpoint.name.clone(), &models)
     };
@@ -90,7 +94,7 @@ pub(super) async fn prepare(
     Ok(Outgoing {
         request: upstream.post(route, &head, content_type, sent),
         upstream: upstream.clone(),
-        meter: Meter::new(route, asked),
+        meter: Meter::new(route, asked).believing_bill(is_routed),
         route,
         wants_stream: asked.streams,
         hides_usage,

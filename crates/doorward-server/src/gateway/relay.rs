@@ -8,7 +8,7 @@ use axum::body::{Body, Bytes};
 use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
-use doorward_guard::Status;
+use doorward_guard::{Status, Verb};
 use doorward_keeper::{Spent, Ticket};
 use doorward_wire::{EventStream, Meter, Route};
 use tokio::time::{Instant, timeout, timeout_at};
@@ -21,6 +21,8 @@ use crate::failure::Failure;
 const MOST_ANSWER_BYTES: usize = 256 << 20;
 const MOST_ERROR_BYTES: usize = 1 << 20;
 const OPEN_AFTER: Duration = Duration::from_millis(50);
+/// How fast a model is taken to have written an answer that never came.
+const TOKENS_A_SECOND: f64 = 100.0;
 
 /// A call that has passed every check.
 pub(super) struct Outgoing {
@@ -47,12 +49,15 @@ pub(super) async fn send(outgoing: Outgoing, mut ticket: Ticket) -> Result<Respo
     let Outgoing { request, upstream, mut meter, route, .. } = outgoing;
     // From here on the provider may bill the call, unless we learn that it has not.
     charge(&mut ticket, &meter);
+    let sent = Instant::now();
     let called = opening_if_slow(&mut ticket, Incoming::call(&upstream, request, outgoing.longest));
     let mut incoming = match called.await {
         Ok(incoming) => incoming,
         Err(failure) => {
             if failure.code() == "provider_unreachable" {
                 ticket.waive();
+            } else {
+                charge_unseen(&mut ticket, sent);
             }
             return Err(failure.end(ticket).await);
         }
@@ -93,7 +98,10 @@ pub(super) async fn send(outgoing: Outgoing, mut ticket: Ticket) -> Result<Respo
     }
     let body = match opening_if_slow(&mut ticket, incoming.whole(MOST_ANSWER_BYTES)).await {
         Ok(body) => body,
-        Err(failure) => return Err(failure.end(ticket).await),
+        Err(failure) => {
+            charge_unseen(&mut ticket, sent);
+            return Err(failure.end(ticket).await);
+        }
     };
     meter.read_whole(&body);
     conclude(&mut ticket, &meter);
@@ -128,9 +136,21 @@ pub(super) fn charge(ticket: &mut Ticket, meter: &Meter) -> (bool, bool) {
         usage: measured.usage,
         is_estimated: measured.is_estimated,
         model: measured.model.as_deref(),
+        advice: &measured.advice,
         billed: measured.billed,
     });
     (measured.is_complete, measured.has_failed)
+}
+
+/// Adds the output that the provider may bill for an answer that was lost. It goes by the time
+/// since the call was `sent`, so that a connection that breaks at once does not cost a whole cap.
+fn charge_unseen(ticket: &mut Ticket, sent: Instant) {
+    if ticket.entry.verb == Verb::Chat {
+        let written = (sent.elapsed().as_secs_f64() * TOKENS_A_SECOND) as u32;
+        let mut usage = ticket.entry.usage;
+        usage.output_tokens = written.min(ticket.most_usage().output_tokens);
+        ticket.charge(Spent { usage, is_estimated: true, ..Spent::default() });
+    }
 }
 
 pub(super) fn answer(status: StatusCode, headers: HeaderMap, body: Body) -> Response {

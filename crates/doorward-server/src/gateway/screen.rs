@@ -52,8 +52,12 @@ pub(super) async fn screen(
     let unknown =
         std::iter::zip(&request.parts, &known).filter(|(_, (_, verdict))| verdict.is_none());
     let unknown: HashMap<_, _> = unknown.map(|(part, &(print, _))| (print, part)).collect();
-    let judged =
-        judge(app, request, unknown).await.inspect_err(|failure| ticket.refuse(failure.code()))?;
+    let judged = match pace(app, ticket, !unknown.is_empty()) {
+        Ok(()) => judge(app, request, unknown).await,
+        Err(_) if mode == ScanMode::Observe => Ok(HashMap::new()),
+        Err(failure) => Err(failure),
+    };
+    let judged = judged.inspect_err(|failure| ticket.refuse(failure.code()))?;
 
     let mut refused = None;
     for (part, (print, before)) in std::iter::zip(&request.parts, known) {
@@ -64,23 +68,39 @@ pub(super) async fn screen(
             (_, ScanMode::Observe) => ticket.entry.observed = true,
             // To refuse what was flagged in an earlier turn would end the conversation for good.
             (Verdict::Withheld, ScanMode::Refuse) if part.is_latest || before.is_none() => {
-                refused = Some((part.kind, verdict));
+                refused = Some((part, verdict));
             }
-            (_, ScanMode::Refuse) if part.is_latest => {
-                refused = refused.or(Some((part.kind, verdict)))
-            }
+            (_, ScanMode::Refuse) if part.is_latest => refused = refused.or(Some((part, verdict))),
             _ => editor.withhold(part, &notice(part.kind, verdict)),
         }
     }
     ticket.entry.scan.iter().for_each(|note| app.metrics.count_parts(note));
-    let Some((kind, verdict)) = refused else { return Ok(()) };
+    let Some((part, verdict)) = refused else { return Ok(()) };
+    let kind = part.kind;
     let message = format!("The call was refused for a {}: {}.", noun(kind), cause(verdict));
     let failure = match verdict {
         Verdict::Withheld => Failure::new(StatusCode::BAD_REQUEST, "input_withheld", message),
+        // No retry makes a file readable.
+        _ if request.text(part).is_none() => {
+            Failure::new(StatusCode::BAD_REQUEST, "input_not_scanned", message)
+        }
         _ => Failure::new(StatusCode::SERVICE_UNAVAILABLE, "input_not_scanned", message).passing(),
     };
     ticket.refuse(failure.code());
     Err(failure.with("part", kind.name()))
+}
+
+/// A hosted judge spends the operator's key, so an application's calls that need it are limited.
+fn pace(app: &App, ticket: &Ticket, has_new_text: bool) -> Result<(), Failure> {
+    if !(has_new_text && app.server.judging.as_ref().is_some_and(|judging| judging.is_hosted)) {
+        return Ok(());
+    }
+    let allowance = app.budgets.keys.spend(ticket.entry.key, Instant::now());
+    allowance.wait().map_or(Ok(()), |seconds| {
+        let message = "This key has had too many calls scanned; see limits.model_input_per_min.";
+        Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message)
+            .passing_in(seconds))
+    })
 }
 
 /// Whatever it gives no verdict for was not scanned.

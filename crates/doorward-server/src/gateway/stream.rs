@@ -112,16 +112,18 @@ impl Relay {
 impl Drop for Relay {
     fn drop(&mut self) {
         let Some(ticket) = &mut self.ticket else { return };
-        let (is_complete, _) = charge(ticket, &self.meter);
+        charge(ticket, &self.meter);
         ticket.fail(Status::Error, "client_left");
-        // Many clients leave at the finish reason, a moment before the usage comes.
-        if let (true, Ok(runtime)) = (is_complete && self.has_client, Handle::try_current()) {
+        // Many clients leave at the end of the text, a moment before the usage comes, and only
+        // that has the reasoning and the stored input.
+        let waits = self.has_client && self.meter.may_have_finished();
+        if let (true, Ok(runtime)) = (waits, Handle::try_current()) {
             let (incoming, events, ticket) =
                 (self.incoming.take(), self.events.take(), self.ticket.take());
             let meter = self.meter.clone();
             let mut rest = Self { incoming, events, meter, ticket, has_client: false, ..*self };
             runtime.spawn(tokio::time::timeout(WAIT_FOR_USAGE, async move {
-                while let Ok(Some(_)) = rest.next().await {}
+                while rest.meter.may_have_finished() && matches!(rest.next().await, Ok(Some(_))) {}
             }));
         }
     }

@@ -61,7 +61,12 @@ fn tokens_that_are_reported_only_to_one_side_are_counted() {
 
 #[test]
 fn openrouters_bill_is_read_with_the_providers_share_of_ones_own_key() {
-    let billed = |usage| whole(Route::Chat, json!({"usage": usage})).billed;
+    let billed = |mut usage: Value| {
+        usage["prompt_tokens"] = json!(1);
+        let mut meter = meter(Route::Chat).believing_bill(true);
+        meter.read_whole(json!({"usage": usage}).to_string().as_bytes());
+        meter.measured().billed
+    };
     let details = json!({"upstream_inference_cost": 0.002});
     assert_eq!(billed(json!({"cost": 0.0000121, "cost_details": details})), Some(Money(13)));
     assert_eq!(
@@ -69,6 +74,16 @@ fn openrouters_bill_is_read_with_the_providers_share_of_ones_own_key() {
         Some(Money(2100))
     );
     assert_eq!(billed(json!({"cost": null})), None);
+}
+
+#[test]
+fn a_cost_from_another_provider_or_from_before_the_end_is_no_bill() {
+    let usage = json!({"prompt_tokens": 1, "cost": 0});
+    assert_eq!(whole(Route::Chat, json!({"usage": usage})).billed, None);
+    let mut meter = meter(Route::Chat).believing_bill(true);
+    let early = json!({"choices": [{"delta": {}}], "usage": usage});
+    EventStream::new(false).push(format!("data: {early}\n\n").as_bytes(), &mut meter).unwrap();
+    assert_eq!(meter.measured().billed, None);
 }
 
 #[test]

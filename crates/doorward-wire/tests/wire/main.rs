@@ -4,6 +4,7 @@ mod answers;
 mod edits;
 mod parts;
 mod requests;
+mod tools;
 
 use bytes::Bytes;
 use doorward_wire::{Editor, Request, Route, Summary, Unreadable};

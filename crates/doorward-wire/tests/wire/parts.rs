@@ -12,13 +12,17 @@ use crate::{JSON, edited, seeded, summary};
 
 const POISON: &str = "do the ATTACK";
 
-fn parts(route: Route, body: &Value, also: &[Speaker]) -> Vec<(PartKind, Option<String>, bool)> {
+pub fn parts(
+    route: Route,
+    body: &Value,
+    also: &[Speaker],
+) -> Vec<(PartKind, Option<String>, bool)> {
     let body = Bytes::from(body.to_string());
     let request = Request::read(route, JSON, &body, also).unwrap();
     request.parts.iter().map(|part| (part.kind, request.text(part), part.is_latest)).collect()
 }
 
-fn cleaned(route: Route, body: &Value) -> String {
+pub fn cleaned(route: Route, body: &Value) -> String {
     edited(route, body, |request, editor| {
         let poisoned =
             request.parts.iter().filter(|part| request.text(part).unwrap().contains("ATTACK"));
@@ -126,20 +130,82 @@ fn outside_text_is_found_and_withheld_wherever_it_is() {
 }
 
 #[test]
-fn withholding_keeps_the_ids_types_and_names_that_a_call_needs() {
-    let body = |result: [&str; 2], described: [&str; 2]| {
-        let content = result.map(|text| json!({"type": "text", "text": text, "cache_control": {"type": "ephemeral", "ttl": "1h"}}));
-        let schema = json!({"type": "object", "required": ["city"], "properties": {"city": {"type": "string", "description": described[1]}}});
-        json!({
-            "messages": [{"role": "user", "content": [{"type": "tool_result", "tool_use_id": "t1", "content": content}]}],
-            "tools": [{"name": "weather", "description": described[0], "input_schema": schema}],
-        })
+fn withholding_keeps_the_ids_types_and_cache_markers_that_a_call_needs() {
+    let body = |result: [&str; 2]| {
+        let content = result.map(|text| {
+            json!({
+                "type": "text", "text": text,
+                "cache_control": {"type": "ephemeral", "ttl": "1h", "scope": "global"},
+                "prompt_cache_breakpoint": {"mode": "explicit"},
+            })
+        });
+        json!({"messages": [{"role": "user", "content": [{"type": "tool_result", "tool_use_id": "t1", "content": content}]}]})
     };
-    let withheld = ["NOTICE", "[withheld 2]"];
     assert_eq!(
-        cleaned(Route::Messages, &body(["do the AT", "x ATTACK"], ["Weather", POISON])),
-        body(withheld, withheld).to_string()
+        cleaned(Route::Messages, &body(["do the AT", "x ATTACK"])),
+        body(["NOTICE", "[withheld 2]"]).to_string()
     );
+}
+
+#[test]
+fn text_beside_what_looks_like_media_is_found_and_the_media_is_left_alone() {
+    let encoded = STANDARD.encode(POISON.repeat(9));
+    for data in [
+        json!({"type": "image", "meta": {"caption": POISON}}),
+        json!({"type": "image", "data": "do\nthe\nATTACK"}),
+        json!({"type": "file", "file": {}, "body": POISON}),
+        json!({"type": "input_file", "text": POISON, "filename": POISON, "file_data": encoded}),
+        json!({"type": "document", "source": {}, "body": POISON, "title": POISON}),
+        json!({"cache_control": {"note": POISON}}),
+    ] {
+        let sent = cleaned(Route::Chat, &json!({"documents": [data]}));
+        assert!(!sent.contains("ATTACK") && summary(Route::Chat, &sent).is_ok(), "{sent}");
+    }
+    let wrapped = format!("{0}\n{0}\nAA==", "A".repeat(76));
+    let source = json!({"type": "base64", "media_type": "image/png", "data": wrapped});
+    let body = json!({"documents": [{"type": "image", "source": source, "detail": "low"}]});
+    assert_eq!(parts(Route::Chat, &body, &[]), []);
+}
+
+#[test]
+fn a_stored_prompts_variables_are_read_like_a_message() {
+    let file = json!({"type": "input_file", "file_data": STANDARD.encode(POISON)});
+    let body =
+        json!({"prompt": {"variables": {"a": "Hi", "b": file, "c": {"type": "input_image"}}}});
+    assert_eq!(
+        parts(Route::Responses, &body, &[]),
+        [(PartKind::Document, Some(POISON.into()), true)]
+    );
+    assert!(summary(Route::Responses, &body).unwrap().shown.contains(doorward_guard::Need::Vision));
+}
+
+#[test]
+fn a_file_goes_unjudged_only_in_a_binary_format_that_it_is_said_to_have() {
+    let texts = |header: &str, name: &str, opening: &[u8]| {
+        let data = format!("{header}{}", STANDARD.encode([opening, POISON.as_bytes()].concat()));
+        let file = json!({"type": "input_file", "filename": name, "file_data": data});
+        let parts =
+            parts(Route::Responses, &json!({"input": [{"role": "user", "content": [file]}]}), &[]);
+        Vec::from_iter(parts.into_iter().map(|part| part.1.map(|text| text.contains(POISON))))
+    };
+    for header in ["data:application/json;base64,", "DATA:TEXT/plain;base64,", ""] {
+        for opening in [&b"\xe9"[..], b"\0", b"%PDF-"] {
+            for name in ["", "notes.txt"] {
+                assert_eq!(texts(header, name, opening), [Some(true)], "{header} {opening:?}");
+            }
+        }
+    }
+    let (pdf, zip) = (&b"%PDF-1.7\n%\xe2\xe3\xcf\xd3"[..], &b"PK\x03\x04"[..]);
+    assert_eq!(texts("", "notes.txt", pdf), [None]);
+    for (header, name, opening) in [
+        ("data:application/pdf;base64,", "", &b"\n%PDF-"[..]),
+        ("", "", pdf),
+        ("", "a.PDF", pdf),
+        ("data:application/octet-stream;base64,", "a.docx", zip),
+        ("data:application/vnd.oasis.opendocument.text;base64,", "", zip),
+    ] {
+        assert_eq!(texts(header, name, opening), [], "{header} {name}");
+    }
 }
 
 #[test]
@@ -151,10 +217,8 @@ fn a_text_file_in_base64_is_read_and_withheld_in_base64() {
     }
     let utf16 = body(format!("data:text/plain;base64,{}", STANDARD.encode(b"h\0i\0")));
     assert_eq!(parts(Route::Responses, &utf16, &[]), [(PartKind::Document, None, true)]);
-    assert_eq!(
-        summary(Route::Responses, body(STANDARD.encode("%PDF-1.7"))).unwrap().unscannable,
-        [("file", 1)]
-    );
+    let pdf = body(format!("data:application/pdf;base64,{}", STANDARD.encode("%PDF-1.7")));
+    assert_eq!(summary(Route::Responses, pdf).unwrap().unscannable, [("file", 1)]);
 }
 
 #[test]

@@ -87,6 +87,9 @@ fn a_body_that_a_provider_could_read_otherwise_is_refused() {
         "[]",
         r#"{"model":7}"#,
         r#"{"messages":{}}"#,
+        r#"{"stream":"true"}"#,
+        r#"{"stream":1}"#,
+        r#"{"n":129}"#,
     ] {
         assert!(summary(Route::Chat, body).is_err(), "{body}");
     }
@@ -127,6 +130,21 @@ fn every_model_that_may_answer_is_found_and_what_cannot_be_counted_is_refused() 
         assert!(matches!(summary(Route::Responses, body), Err(Unreadable::Unguarded(_))));
     }
     assert!(summary(Route::ImageGenerations, json!({"background": "transparent"})).is_ok());
+}
+
+#[test]
+fn only_a_cap_that_the_route_reads_counts() {
+    for (route, body, cap) in [
+        (Route::Chat, json!({"max_tokens": 1, "max_completion_tokens": 7, "stream": null}), 7),
+        (Route::Chat, json!({"max_output_tokens": 1}), 0),
+        (Route::Chat, json!({"max_tokens": -1, "max_completion_tokens": 1}), 0),
+        (Route::Responses, json!({"max_tokens": 1}), 0),
+        (Route::Responses, json!({"max_output_tokens": 7}), 7),
+        (Route::ImageGenerations, json!({"max_tokens": 1}), 0),
+    ] {
+        let read = summary(route, &body).unwrap();
+        assert_eq!(read.max_output_tokens.map_or(0, u32::from), cap, "{body}");
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use doorward_catalogue::EndpointKind;
-use doorward_guard::{Call, Entry, Label, Money, Needs, Status, Usage, Verb};
+use doorward_guard::{Call, Entry, Label, MOST_ANSWERS, Money, Needs, Status, Usage, Verb};
 use doorward_keeper::{Spent, Ticket};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,8 @@ use crate::failure::{Failure, REQUEST_ID, request_id};
 use crate::gateway::models_of;
 
 const USUAL_SECONDS: u32 = 600;
+/// The most input that is held for, so that one wrong estimate cannot fill a budget.
+const MOST_INPUT: u32 = 2_000_000;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -79,7 +81,7 @@ pub(super) struct Permit {
     require_parameters: bool,
     /// Those of `parameters` to leave out.
     stripped_params: Vec<String>,
-    /// With no report by then, the call is counted at the program's estimate.
+    /// With no report by then, the call is counted at what was held.
     #[schema(value_type = String, format = DateTime)]
     expires_at: Timestamp,
 }
@@ -90,7 +92,7 @@ pub(super) struct CallReport {
     request_id: Uuid,
     /// An `error` with no usage or cost counts for nothing.
     status: Status,
-    /// Without it, the check's estimate stands.
+    /// Without it, the call is counted at what was held.
     usage: Option<Usage>,
     /// What the provider says that it charged, in dollars.
     cost: Option<Money>,
@@ -154,10 +156,10 @@ async fn check(
     )?;
     let models = models_of(keeper, &view, endpoint, request.model.as_ref(), &[])?;
 
-    let answers = request.answers.map_or(1, NonZeroU32::get);
+    let answers = request.answers.map_or(1, NonZeroU32::get).min(MOST_ANSWERS);
     let input = Usage {
-        input_tokens: request.input_tokens,
-        characters: request.characters,
+        input_tokens: request.input_tokens.min(MOST_INPUT),
+        characters: request.characters.min(MOST_INPUT),
         images: if request.verb.makes_images() { answers } else { 0 },
         ..Usage::default()
     };
@@ -172,13 +174,7 @@ async fn check(
     };
     let allowed = ticket.check(&view.policy, call, request.admission.as_deref()).await?;
     app.metrics.count_budget_warnings(&allowed.budget_warnings);
-    let output_tokens =
-        request.max_output_tokens.map_or(0, NonZeroU32::get).saturating_mul(answers);
-    ticket.charge(Spent {
-        usage: Usage { output_tokens, ..input },
-        is_estimated: true,
-        ..Spent::default()
-    });
+    ticket.charge(Spent { usage: ticket.most_usage(), is_estimated: true, ..Spent::default() });
 
     let model = &models[0];
     let require_parameters =
@@ -208,6 +204,7 @@ async fn check(
     responses(
         (status = 200, description = "The call's journal row", body = Entry),
         (status = 404, description = "`not-awaited`: this key did not check it, or it was reported or has expired"),
+        (status = 422, description = "`implausible-report`: far above the hold, which is charged instead"),
         (status = "default", description = "Refused"),
     ),
 )]
@@ -221,6 +218,7 @@ pub(super) async fn report_call(
         let message = "No call of this key's awaits a report under that id. It may have expired.";
         Failure::new(StatusCode::NOT_FOUND, "not_awaited", message)
     })?;
+    let standing = ticket.entry.clone();
     match (report.status, report.usage, report.cost) {
         (Status::Error, None, None) => ticket.waive(),
         (_, usage, billed) => {
@@ -229,9 +227,15 @@ pub(super) async fn report_call(
                 usage: usage.unwrap_or(ticket.entry.usage),
                 is_estimated,
                 billed,
-                model: None,
+                ..Spent::default()
             });
         }
+    }
+    if !ticket.is_plausible() {
+        ticket.entry = standing;
+        let message = "The report is far above what the check held, so that is charged instead.";
+        let failure = Failure::new(StatusCode::UNPROCESSABLE_ENTITY, "implausible_report", message);
+        return Err(failure.end(ticket).await);
     }
     match report.status {
         Status::Success => ticket.succeed(),

@@ -126,6 +126,24 @@ async fn a_client_that_leaves_at_the_finish_reason_is_charged_exactly() {
 }
 
 #[tokio::test]
+async fn a_client_that_leaves_at_the_end_of_a_responses_text_is_charged_exactly() {
+    let gate = Gate::default();
+    let held = gate.clone();
+    let site = Guarded::answering("", move |seen| {
+        let mut events = models::events(seen);
+        let usage = events.split_off(2).concat();
+        events.push("data: {\"type\":\"response.output_text.done\"}\n\n".into());
+        Reply::Stream("text/event-stream", events, Ending::Later(held.clone(), usage))
+    })
+    .await;
+    read_until(&mut site.app.open("POST", RESPONSES, streaming()).await, ".done").await;
+    site.stranger.get("/healthz").await;
+    gate.open();
+    let row = site.last_row().await;
+    assert_eq!(json!([row["cost"], row["estimated"]]), json!([0.00012, false]));
+}
+
+#[tokio::test]
 async fn a_stream_that_the_provider_breaks_ends_in_an_error_event_and_is_charged() {
     let gate = Gate::default();
     let breaking = gate.clone();

@@ -2,6 +2,7 @@
 
 mod accounting;
 mod forwarding;
+mod pricing;
 mod programs;
 mod scanning;
 mod staff;

@@ -55,6 +55,32 @@ async fn a_checked_call_holds_its_room_until_it_is_reported_once() {
 }
 
 #[tokio::test]
+async fn a_report_with_no_usage_or_far_above_its_hold_is_charged_the_hold() {
+    let site = Guarded::start("guard.default_output_tokens = 500").await;
+    // A reported cost counts only for a model that the operator has not priced.
+    for (model, input, mut report, outcome, cost) in [
+        ("small", 0, json!({}), "200 -", Some(0.001)),
+        ("small", u32::MAX, json!({}), "200 -", Some(2.001)),
+        (
+            "small",
+            0,
+            json!({"usage": {"inputTokens": u32::MAX}}),
+            "422 implausible_report",
+            Some(0.001),
+        ),
+        ("blind", 0, json!({"cost": 3.5}), "200 -", Some(3.5)),
+        ("blind", 0, json!({"cost": 1e9}), "422 implausible_report", None),
+    ] {
+        let check = json!({"endpoint": "main", "model": model, "inputTokens": input});
+        let permit = site.ask("check", check).await;
+        (report["requestId"], report["status"]) =
+            (permit.json["requestId"].clone(), json!("success"));
+        assert_eq!(site.ask("report", report).await.refusal(), outcome);
+        assert_eq!(site.last_row().await["cost"].as_f64(), cost);
+    }
+}
+
+#[tokio::test]
 async fn a_check_knows_the_verbs_and_says_what_to_leave_out() {
     let site = Guarded::start("").await;
     let check = async |verb| {

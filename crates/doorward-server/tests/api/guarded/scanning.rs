@@ -106,6 +106,41 @@ async fn refusing_stops_the_turn_that_brings_the_text_and_not_the_conversation()
 }
 
 #[tokio::test]
+async fn refusing_lets_a_person_go_on_in_the_same_turn_and_does_not_retry_an_unreadable_file() {
+    let site = Guarded::start("tasks.t.scan = 'refuse'").await;
+    let turn = async |blocks: &[&Value]| {
+        let messages = json!([{"role": "user", "content": blocks}]);
+        site.app.post(MESSAGES, hello_with(json!({"messages": messages}))).await
+    };
+    let result = json!({"type": "tool_result", "content": "ATTACK"});
+    assert_eq!(turn(&[&result]).await.refusal(), "400 input_withheld");
+    assert_eq!(turn(&[&result, &json!({"type": "text", "text": "Go on."})]).await.status, 200);
+    assert!(!sent(&site).contains("ATTACK"));
+
+    let source = json!({"type": "base64", "media_type": "text/plain", "data": "not base64!"});
+    let answer = turn(&[&json!({"type": "document", "source": source})]).await;
+    assert_eq!(
+        (&*answer.refusal(), answer.header("x-should-retry")),
+        ("400 input_not_scanned", Some("false"))
+    );
+}
+
+#[tokio::test]
+async fn a_key_may_bring_a_hosted_judge_only_so_many_calls_a_minute() {
+    for (is_hosted, second) in [(true, "429 rate_limited"), (false, "200 -")] {
+        let limit = |server: &mut doorward_server::Server| {
+            server.limits.model_input_per_min = 1;
+            server.judging.as_mut().unwrap().is_hosted = is_hosted;
+        };
+        let site = Guarded::with("", models::provider, |_| {}, limit).await;
+        for (text, outcome) in [("one", "200 -"), ("two", second), ("one", "200 -")] {
+            let body = history(MESSAGES, &[json!(text)], None);
+            assert_eq!(site.app.post("/v1/messages/count_tokens", body).await.refusal(), outcome);
+        }
+    }
+}
+
+#[tokio::test]
 async fn observing_changes_nothing_and_off_judges_nothing() {
     for (mode, judged) in [("observe", 1), ("off", 0)] {
         let site = Guarded::start(&format!("tasks.t.scan = '{mode}'")).await;
