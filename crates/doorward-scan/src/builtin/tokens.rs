@@ -87,7 +87,7 @@ pub fn tokenize(text: &str) -> Tokens {
         if is_letter(first) || first.is_ascii_digit() {
             end = start + word_length(&text[start..], first.is_ascii_digit());
             speller.spell(vocabulary, &text[start..end], start, &mut tokens);
-        } else if first == '\n' {
+        } else if first == '\n' || (first == '\r' && !text[end..].starts_with('\n')) {
             tokens.push_unless_repeated(LINE, start);
         } else if !first.is_whitespace() && !first.is_control() {
             let symbol = match first {
@@ -212,8 +212,10 @@ mod tests {
     }
 
     #[test]
-    fn windows_line_ends_change_nothing() {
-        assert_eq!(tokenize("one\r\n\r\ntwo\r\n").ids, tokenize("one\n\ntwo\n").ids);
+    fn the_kind_of_line_end_changes_nothing() {
+        for text in ["one\r\n\r\ntwo\r\n", "one\r\rtwo\r"] {
+            assert_eq!(tokenize(text).ids, tokenize("one\n\ntwo\n").ids);
+        }
     }
 
     #[test]
