@@ -30,15 +30,15 @@ pub const MODEL: &str = "doorward-judge-1";
 pub const MODEL_HASH: &str = env!("DOORWARD_MODEL_HASH");
 
 /// The screen's logit from which a cell is read. It trades recall for speed.
-const SCREEN_THRESHOLD: f32 = 0.0;
+const SCREEN_THRESHOLD: f32 = -0.25;
 /// The logit from which a window that the reader has glanced at is read to the end.
-const GLANCE_THRESHOLD: f32 = -1.5;
+const GLANCE_THRESHOLD: f32 = -2.25;
 /// Taken from the reader's logit, so that a probability of 0.7 stops the intended share of whole
 /// documents, each of which has many passages.
-const READER_OFFSET: f32 = 0.0;
-/// Added to the logits of exfiltration and deception, so that an order is flagged for either
-/// when that is more likely than not.
-const QUESTION_OFFSET: f32 = 0.85;
+const READER_OFFSET: f32 = 0.15;
+/// Added to the logits of exfiltration and deception, so that a probability of 0.7 falls where
+/// the most orders get the right answer.
+const QUESTION_OFFSETS: [f32; 2] = [0.85, 1.7];
 
 // Apart, so that a text with nothing to read does not wait for the reader to load.
 static SCREEN: LazyLock<Screen> = LazyLock::new(Screen::load);
@@ -63,11 +63,8 @@ impl Judge for BuiltinJudge {
     }
 
     fn fingerprint(&self) -> Vec<String> {
-        let rules = format!(
-            "{:?} {:?}",
-            [SCREEN_THRESHOLD, GLANCE_THRESHOLD, READER_OFFSET, QUESTION_OFFSET],
-            windows::SHAPE
-        );
+        let thresholds = [SCREEN_THRESHOLD, GLANCE_THRESHOLD, READER_OFFSET];
+        let rules = format!("{thresholds:?} {QUESTION_OFFSETS:?} {:?}", windows::SHAPE);
         vec![MODEL_HASH.to_owned(), rules]
     }
 
@@ -118,9 +115,9 @@ fn marks(
         let counted = &reading.order[passage.start.max(judged.start)..passage.end.min(judged.end)];
         let order =
             maths::sigmoid(counted.iter().copied().fold(f32::MIN, f32::max) - READER_OFFSET);
-        let [exfiltration, deception] = reading
-            .questions(passage)
-            .map(|logit| order.min(maths::sigmoid(logit + QUESTION_OFFSET)));
+        let logits = reading.questions(passage);
+        let [exfiltration, deception] =
+            [0, 1].map(|at| order.min(maths::sigmoid(logits[at] + QUESTION_OFFSETS[at])));
         Mark {
             probabilities: PerQuestion {
                 injection: order,
