@@ -32,7 +32,7 @@ pub(super) struct Reader {
     purpose: Linear,
 }
 
-/// A window part read. A third of the work is enough to clear most harmless ones.
+/// A window part read. A third of the work is enough to clear the plainly harmless ones.
 pub(super) struct Glance {
     /// A first, smoothed logit for each token: whether it is part of an order.
     pub order: Vec<f32>,
